@@ -1,0 +1,67 @@
+"""`trimmer train`, and `python agents/reinforce.py`."""
+
+import importlib.util
+import time
+from collections.abc import Callable
+from typing import Any
+
+from trimmer_agents.crossval import make_agent, run_fold
+from trimmer_agents.curves import plot_curves, write_tensorboard
+from trimmer_agents.options import TrainOptions
+from trimmer_agents.run import Run
+from trimmer_env.console import progress, say, show_metrics, warn
+from trimmer_env.errors import require
+from trimmer_env.evaluation import mean_metrics
+from trimmer_pretrain.device import choose_device
+
+__all__ = ["TrainOptions", "main"]
+
+
+def main(options: TrainOptions) -> dict[str, Any]:
+    """Run the folds that are not finished yet. Returns the content of results.json."""
+    device = choose_device(options.device)
+    if options.tensorboard:
+        require(importlib.util.find_spec("tensorboard"), "--tensorboard needs it installed: pip install tensorboard")
+    evaluator = options.evaluator()
+    dataset, run = evaluator.dataset, Run(options, evaluator)
+    make_agent(run, run.stage1.untrained(dataset, 0), 0)  # whatever the agent refuses, it refuses before Stage 1
+    run.claim_folder()
+    say(
+        f"{dataset.title}: {len(dataset.keys)} videos, {dataset.spec}, protocol {evaluator.protocol or 'none'}; "
+        f"agent {options.agent}, recipe {options.recipe}, seed {options.seed}, on {device}"
+    )
+    for note in run.notes:
+        warn(note)
+    _train(run)
+
+    results = run.write_results(evaluator)
+    curves = {f"fold {index}": record["curves"] for index, record in run.finished().items()}
+    plot_curves(run.folder / "curves.png", f"{options.agent} on {dataset.title}", curves)
+    rows = {f"fold {fold['fold']}": fold for fold in results["folds"]} if len(run.folds) > 1 else {}
+    rows["mean"] = mean_metrics(results["videos"].values())
+    if results["chance"]:
+        rows["chance"] = results["chance"]
+    show_metrics(f"{dataset.title}, {len(results['videos'])} videos, {'' if run.held_out else 'not '}held out:", rows)
+    say(f"Wrote {run.folder}")
+    return results
+
+
+def _train(run: Run) -> None:
+    todo = run.unfinished()
+    if kept := [index for index in run.requested if index not in todo]:
+        say(f"Keeping finished folds {kept}.")
+    with progress() as bars:
+        folds, stage = bars.add_task("Folds", total=len(todo)), bars.add_task("")
+
+        def stages(name: str, steps: int) -> Callable[[], None]:
+            bars.reset(stage, total=steps, description=name)
+            return lambda: bars.advance(stage)
+
+        for position, index in enumerate(todo, 1):
+            started = time.perf_counter()
+            run_fold(run, index, stages)
+            if run.options.tensorboard:
+                write_tensorboard(run.folder / "tensorboard" / f"fold_{index}", run.finished()[index]["curves"])
+            bars.advance(folds)
+            seconds = time.perf_counter() - started
+            say(f"Fold {index} took {seconds:.0f} s; about {seconds * (len(todo) - position):.0f} s left.")

@@ -1,0 +1,1 @@
+"""Experiments, their statistics, tables and plots, and speed measurements."""

@@ -1,0 +1,25 @@
+"""Which end of Stage 1's ranking is up. Eq. 3 is the same for p and 1 - p, so training cannot say."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from trimmer_env.data.dataset import Dataset
+from trimmer_env.rows import motion, standard_ranks
+from trimmer_pretrain.network import Scorer
+
+
+def orient(scorer: Scorer, dataset: Dataset, keys: Sequence[str]) -> list[bool]:
+    """Flip each member that ranks against a label-free cue on these videos. Returns which were flipped.
+
+    The cue is a row's mean activation. That means nothing for zero-centred features, which use motion.
+    """
+    centred = dataset.low < -0.25 * dataset.high
+    agreement = np.zeros(scorer.architecture.members)
+    for key in keys:
+        features = dataset.features(key)
+        cue = standard_ranks(motion(features) if centred else features.mean(1))
+        agreement += standard_ranks(scorer.infer(features).cpu().numpy()) @ cue / len(cue)  # Spearman's ρ
+    scorer.flip(torch.from_numpy(agreement < 0).to(scorer.device))
+    return (agreement < 0).tolist()

@@ -1,0 +1,1 @@
+"""Datasets, human annotations, folds and score files."""

@@ -1,0 +1,155 @@
+"""`VideoSummarize-v0`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from trimmer_env import render
+from trimmer_env.data.dataset import open_dataset
+from trimmer_env.errors import TrimmerError, require
+from trimmer_env.limits import MAX_PADDED_VALUES
+from trimmer_env.objective import Objective, RewardFunction, VideoReward
+from trimmer_env.rewards import Delta
+
+Observation = dict[str, np.ndarray]
+
+
+class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
+    """Select the frames of a video in one step.
+
+    Observation: `features`, (max_frames, d) float32 as the dataset stores them, zero padded, and
+    `mask`, (max_frames,), 1 on real rows. `max_frames` is the longest video of the whole dataset.
+
+    Action: MultiBinary(max_frames) of any dtype. Bits in the padding are ignored.
+
+    Reward: R_PTRIM + lam * R_REP (Eq. 6), unless `reward` names another. `info` always has `video`
+    and `n_rows`, and after the step `ptrim`, `rep` and `selection_rate`. No human label is read.
+
+    End: every episode terminates after one step.
+
+    Args:
+        dataset: `demo` (synthetic), a name, or the path of an .h5 file.
+        data_dir: where names are looked up.
+        videos: the keys to serve; default all.
+        order: `shuffle` serves every video once a pass; `sequential` keeps the order of `videos`.
+            `reset(options={"video": key})` picks one.
+        pad: False gives each episode its video's own length, and `action_space` follows it.
+        reward: `paper`, `ptrim`, `rep`, `dr-dsn`, `novelty`, `module:function`, or a function of
+            the (n, d) features and the (n,) bool selection.
+        lam: the weight of R_REP.
+        delta: Δ_t against the previous frame of the `video`, or the previous `selected` one.
+        temperature: of the softmax in Eq. 2.
+        render_mode: `rgb_array` or `ansi`.
+    """
+
+    metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 1}  # noqa: RUF012
+
+    def __init__(
+        self,
+        dataset: str | Path = "demo",
+        *,
+        data_dir: str | Path | None = None,
+        videos: Sequence[str] | None = None,
+        order: Literal["shuffle", "sequential"] = "shuffle",
+        pad: bool = True,
+        reward: str | RewardFunction = "paper",
+        lam: float = 0.85,
+        delta: Delta = "video",
+        temperature: float = 1.0,
+        render_mode: str | None = None,
+    ) -> None:
+        require(order in ("shuffle", "sequential"), f"Unknown order {order!r}; use shuffle or sequential.")
+        known_mode = render_mode in (None, *self.metadata["render_modes"])
+        require(known_mode, f"Unknown render_mode {render_mode!r}; use rgb_array or ansi.")
+        self._data = data = open_dataset(dataset, data_dir)
+        self.videos = list(data.keys if videos is None else [videos] if isinstance(videos, str) else videos)
+        require(self.videos, "videos is empty; name at least one, or leave it out.")
+        for key in self.videos:
+            require(key in data.lengths, f"{data.name} has no video {key!r}; use keys like {data.keys[0]!r}.")
+        self.order, self.pad, self.render_mode = order, pad, render_mode
+        self.objective = Objective(reward, lam, delta, temperature, data.spec.scale)
+        self.feature_spec, self.max_frames = data.spec, max(data.lengths.values())
+
+        low, high, width = data.low, max(data.high, data.low + 1), data.spec.width
+        if pad:
+            require(
+                self.max_frames * width <= MAX_PADDED_VALUES,
+                f"A padded observation of {self.max_frames:,} x {width:,} is past the limit of "
+                f"{MAX_PADDED_VALUES:,} values; use pad=False (`padded = False` on an agent).",
+            )
+            features: spaces.Space = spaces.Box(low, high, (self.max_frames, width), np.float32)
+            mask: spaces.Space = spaces.MultiBinary(self.max_frames)
+        else:
+            features = spaces.Sequence(spaces.Box(low, high, (width,), np.float32), stack=True)
+            mask = spaces.Sequence(spaces.Box(0, 1, (), np.int8), stack=True)
+        self.observation_space = spaces.Dict(features=features, mask=mask)
+        self.action_space = spaces.MultiBinary(self.max_frames)
+
+        self._served = set(self.videos)
+        self._queue: list[str] = []
+        self._rewards: dict[str, VideoReward] = {}
+        self._key, self._running = "", False
+        self._features, self._selected = np.zeros((0, width), np.float32), np.zeros(0, bool)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None:
+            self._queue = []
+        key = (options or {}).get("video")
+        if key is None:
+            key = self._next_video()
+        require(key in self._served, f"This env has no video {key!r}; see env.unwrapped.videos.")
+        if key != self._key:
+            self._key, self._features = str(key), self._data.features(key)
+        if key not in self._rewards:
+            self._rewards[key] = VideoReward(self.objective, self._features)
+        n = len(self._features)
+        if not self.pad and self.action_space.shape != (n,):
+            self.action_space = spaces.MultiBinary(n, seed=self.action_space.np_random)
+        self._selected, self._running = np.zeros(n, bool), True
+        return self._observe(), {"video": self._key, "n_rows": n}
+
+    def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if not self._running:
+            raise gym.error.ResetNeeded("An episode has one step; call reset() before step().")
+        bits, n = np.asarray(action), len(self._features)
+        if bits.shape != self.action_space.shape:
+            raise TrimmerError(f"The action for {self._key} has shape {bits.shape}; give {self.action_space.shape}.")
+        selected = bits[:n] == 1
+        if not (selected | (bits[:n] == 0)).all():
+            raise TrimmerError(f"The action for {self._key} is not all 0 and 1; sample bits from probabilities.")
+        reward, ptrim, rep = self._rewards[self._key](self._features, selected)
+        self._selected, self._running = selected, False
+        rate = np.count_nonzero(selected) / n
+        info = {"video": self._key, "n_rows": n, "ptrim": ptrim, "rep": rep, "selection_rate": rate}
+        return self._observe(), reward, True, False, info
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        if not self._key:
+            raise gym.error.ResetNeeded("There is no video to draw; call reset() first.")
+        if self.render_mode == "ansi":
+            return render.as_text(self._key + " (synthetic)" * self._data.synthetic, self._selected)
+        return render.as_image(self._rewards[self._key].terms.changes, self._selected)
+
+    def _next_video(self) -> str:
+        if not self._queue:
+            self._queue = self.videos[::-1]
+            if self.order == "shuffle":
+                self.np_random.shuffle(self._queue)
+        return self._queue.pop()
+
+    def _observe(self) -> Observation:
+        n = len(self._features)
+        if not self.pad:
+            return {"features": self._features.copy(), "mask": np.ones(n, np.int8)}
+        features = np.zeros((self.max_frames, self._features.shape[1]), np.float32)
+        features[:n] = self._features
+        return {"features": features, "mask": (np.arange(self.max_frames) < n).astype(np.int8)}

@@ -1,0 +1,86 @@
+"""Reading text, and writing files so that a crash leaves the old file or the new one."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from trimmer_env.errors import TrimmerError, require
+from trimmer_env.limits import MAX_TEXT_BYTES
+
+
+def cache_dir() -> Path:
+    """Where downloads and derived models are kept: `$TRIMMER_CACHE`, else the user's cache folder."""
+    return Path(os.environ.get("TRIMMER_CACHE") or platformdirs.user_cache_dir("trimmer")).expanduser()
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` if the block succeeds, and is removed if it fails."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse outputs that would replace an input, a folder or each other."""
+    sources = [path for path in inputs if path and path.exists()]
+    seen: set[Path] = set()
+    for path in filter(None, outputs):
+        require(not path.is_dir(), f"{path} is a folder; name a file to write.")
+        require(path.is_file() or not path.exists(), f"{path} is not a regular file; name a file to write.")
+        clash = path.exists() and any(path.samefile(source) for source in sources)
+        require(not clash, f"{path} is an input and is never overwritten; choose another output name.")
+        require(path.resolve() not in seen, f"{path} is named for two outputs; give each its own name.")
+        seen.add(path.resolve())
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        writable = folder.is_dir() and os.access(folder, os.W_OK)
+        require(writable, f"Cannot write {path}: {folder} is not a writable folder; choose another place.")
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
+    write_text(path, json.dumps(value, indent=indent, allow_nan=False, default=str) + "\n")
+
+
+def read_text(path: Path) -> str:
+    require(path.exists() and not path.is_dir(), f"No file at {path}; check the path.")
+    limit = f"{path} is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB for text; is it the right file?"
+    require(path.stat().st_size <= MAX_TEXT_BYTES, limit)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise TrimmerError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+
+
+def read_json(path: Path) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            require(key not in found, f"{path} has the key {key!r} twice; keep one.")
+            found[key] = value
+        return found
+
+    try:
+        return json.loads(read_text(path), object_pairs_hook=without_repeats)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise TrimmerError(f"{path} is not valid JSON ({error}); mend it or write it again.") from None
+
+
+def digest(value: Any) -> str:
+    """A short, stable name for a JSON-like value."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]

@@ -1,0 +1,22 @@
+"""The options of every command that takes a dataset."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from trimmer_env.data.dataset import open_dataset
+from trimmer_env.evaluation import Evaluator, Protocol
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    dataset: str = "demo"
+    """A name (demo, tvsum, summe) or the path of an .h5 file. demo is built in, and synthetic."""
+    data_dir: Path | None = None
+    """Where names are looked up. Default: $TRIMMER_DATA, else the user's data folder."""
+    annotations: Path | None = None
+    """TVSum's ratings (.tsv or .mat) or SumMe's GT folder, for a dataset that lacks them."""
+    protocol: Protocol | None = None
+    """Default: from the dataset's name, else from the labels present."""
+
+    def evaluator(self) -> Evaluator:
+        return Evaluator(open_dataset(self.dataset, self.data_dir), self.annotations, self.protocol)

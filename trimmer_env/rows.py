@@ -1,0 +1,74 @@
+"""How the feature rows of one video relate to each other."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+MAX_REFERENCES = 1024  # a longer video is compared with this many evenly spaced rows, so that time stays linear
+SIMILARITY_REACH = 0.25  # as a share of the mean cosine distance within the video
+SMOOTHING_ROWS = 2.0  # standard deviation of the Gaussian in time
+
+
+def row_blocks(n_rows: int, width: int, values: int = 2**22) -> Iterator[slice]:
+    """Slices of rows that hold about `values` values each, so that long videos need no n x n array."""
+    step = max(1, values // width)
+    return (slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step))
+
+
+def unit_rows(features: np.ndarray) -> np.ndarray:
+    """(n, d) float32 rows of length 1. A zero row stays zero."""
+    rows = np.asarray(features, dtype=np.float32)
+    norms = np.sqrt(np.einsum("nd,nd->n", rows, rows))
+    return rows / np.maximum(norms, np.float32(1e-30))[:, None]
+
+
+def motion(features: np.ndarray) -> np.ndarray:
+    """(n,) cosine distance of each row to the one before it; 0 for the first."""
+    rows = unit_rows(features)
+    return np.concatenate([[0], 1 - np.einsum("nd,nd->n", rows[1:], rows[:-1])])
+
+
+def standard_ranks(values: np.ndarray) -> np.ndarray:
+    """Ranks along the last axis with mean 0 and variance 1; ties share a rank, and a constant gives zeros."""
+    if values.ndim > 1:
+        return np.stack([standard_ranks(row) for row in values])
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(counts) - (counts + len(values)) / 2)[level]
+    return ranks / max(float(ranks.std()), 1e-12)
+
+
+def _references(n_rows: int) -> np.ndarray:
+    return np.arange(min(n_rows, MAX_REFERENCES)) * n_rows // min(n_rows, MAX_REFERENCES)
+
+
+def novelty(features: np.ndarray) -> np.ndarray:
+    """(n,) `standard_ranks` of each row's mean distance to the nearest tenth of its video."""
+    rows = np.asarray(features, dtype=np.float32)
+    rows = rows - rows.mean(0)
+    references = _references(len(rows))
+    others, squares = rows[references], np.einsum("nd,nd->n", rows, rows)
+    nearest = min(len(references), 1 + max(1, len(references) // 10))  # the row itself is one of them
+    distances = np.empty(len(rows))
+    for block in row_blocks(len(rows), len(references)):
+        squared = squares[block, None] + squares[references] - 2 * rows[block] @ others.T
+        squared[squared < 1e-5 * squares[block, None]] = 0  # rounding must not rank identical rows
+        distances[block] = np.sqrt(np.partition(squared, nearest - 1, axis=1)[:, :nearest]).mean(1)
+    return standard_ranks(distances)
+
+
+def smooth_scores(features: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Average scores over similar rows, then over time: people rate a scene, not a frame."""
+    rows, references = unit_rows(features), _references(len(features))
+    others, centre = rows[references], rows.mean(0, dtype=np.float64)
+    reach = SIMILARITY_REACH * max(1 - float(centre @ centre), 1e-4)
+    shared = np.empty(len(rows))
+    own = np.ones(len(rows))
+    own[references] = 1e-12  # a row counts once: as a reference, or here
+    for block in row_blocks(len(rows), len(references)):
+        weights = np.exp((rows[block] @ others.T - 1) / np.float32(reach))
+        total = weights @ scores[references].astype(np.float64) + own[block] * scores[block]
+        shared[block] = total / (weights.sum(1, dtype=np.float64) + own[block])
+    radius = round(4 * SMOOTHING_ROWS)
+    kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / SMOOTHING_ROWS) ** 2)
+    smoothed = np.convolve(np.pad(shared, radius, mode="symmetric"), kernel / kernel.sum(), mode="valid")
+    return smoothed.clip(scores.min(), scores.max())
