@@ -85,7 +85,7 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
             mask: spaces.Space = spaces.MultiBinary(self.max_frames)
         else:
             features = spaces.Sequence(spaces.Box(low, high, (width,), np.float32), stack=True)
-            mask = spaces.Sequence(spaces.Box(0, 1, (), np.int8), stack=True)
+            mask = spaces.Sequence(spaces.Discrete(2), stack=True)
         self.observation_space = spaces.Dict(features=features, mask=mask)
         self.action_space = spaces.MultiBinary(self.max_frames)
 

@@ -1,0 +1,94 @@
+"""Stable-Baselines3's PPO and A2C as agents, from the same weights and with the same budget as REINFORCE."""
+
+import inspect
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+import psutil
+import torch
+from stable_baselines3 import A2C, PPO
+from stable_baselines3.common.logger import Logger
+
+from trimmer_agents.protocol import AgentSettings
+from trimmer_agents.sb3_policy import FramePolicy
+from trimmer_env.errors import require
+from trimmer_env.wrappers import FlatFeatures, RepeatVideo, StandardizeReward
+from trimmer_pretrain.network import Scorer
+
+__all__ = ["A2CAgent", "FlatFeatures", "FramePolicy", "PPOAgent", "StandardizeReward", "check_rollout"]
+
+BUFFER_COPIES = 3  # of a rollout's observations: SB3's buffer, its shuffled batch, and that batch as tensors
+
+
+def check_rollout(n_steps: int, padded_shape: tuple[int, int]) -> None:
+    """Refuse a rollout of padded observations that cannot fit in memory."""
+    needed = BUFFER_COPIES * n_steps * padded_shape[0] * padded_shape[1] * 4
+    free = psutil.virtual_memory().available
+    if hasattr(psutil, "RLIMIT_AS"):
+        limits = (psutil.Process().rlimit(kind)[0] for kind in (psutil.RLIMIT_AS, psutil.RLIMIT_DATA))
+        free = min(free, *(limit if limit > 0 else free for limit in limits))
+    require(
+        needed <= free,
+        f"A rollout of {n_steps} videos padded to {padded_shape[0]:,} rows needs {needed / 1e9:.1f} GB, and "
+        f"{free / 1e9:.1f} GB are free; lower it with --options n_steps=N, or use --agent reinforce.",
+    )
+
+
+class A2CAgent:
+    """Options: `standardize` (rewards, for each video; default true), and any argument of the SB3 class."""
+
+    algorithm: ClassVar[type[A2C] | type[PPO]] = A2C
+    defaults: ClassVar[dict[str, Any]] = {"learning_rate": 1e-5, "use_rms_prop": False}
+
+    def __init__(self, scorer: Scorer, seed: int) -> None:
+        self.scorer, self.seed = scorer, seed
+        self.settings = AgentSettings(epochs=60, episodes=5, device=str(scorer.device))
+
+    def configure(self, settings: AgentSettings) -> None:
+        self.settings = settings
+        known = {"standardize", *inspect.signature(self.algorithm).parameters}
+        unknown = ", ".join(set(settings.options) - known)
+        require(not unknown, f"{self.algorithm.__name__} has no option {unknown}; see its arguments in SB3's docs.")
+        require(self._arguments()["n_steps"] > 1, "n_steps must be 2 or more, to normalise advantages.")
+        check_rollout(self._arguments()["n_steps"], settings.padded_shape)
+
+    def learn(self, env: gym.Env) -> None:
+        settings, arguments = self.settings, self._arguments()
+        budget = settings.epochs * settings.episodes * len(env.get_wrapper_attr("videos"))
+        env = FlatFeatures(RepeatVideo(env, settings.episodes))
+        if arguments.pop("standardize"):
+            env = StandardizeReward(env)
+        policy = {
+            "scorer": self.scorer,
+            "bf16": settings.bf16,
+            "optimizer_class": torch.optim.Adam,
+            "optimizer_kwargs": {"fused": True},
+        }
+        model = self.algorithm(FramePolicy, env, policy_kwargs=policy, seed=self.seed, device=settings.device, **arguments)
+        model.set_logger(Logger(None, []))  # the default makes a temporary folder
+        last = budget % model.n_steps
+        model.learn(budget - last)
+        if last > 1:  # SB3 would round up to a whole rollout, and exceed the budget
+            model.n_steps = model.rollout_buffer.buffer_size = last
+            model.learn(last, reset_num_timesteps=False)
+        assert isinstance(model.policy, FramePolicy)
+        self.scorer = model.policy.scorer
+
+    def score(self, features: np.ndarray) -> np.ndarray:
+        return self.scorer.score(features)
+
+    def _arguments(self) -> dict[str, Any]:
+        given = {"learning_rate": self.settings.lr} if self.settings.lr else {}
+        shared = {"standardize": True, "n_steps": 40, "normalize_advantage": True}
+        return shared | self.defaults | given | dict(self.settings.options)
+
+
+class PPOAgent(A2CAgent):
+    algorithm = PPO
+    # The ratio is a product over hundreds of rows, so larger steps are mostly clipped away.
+    defaults: ClassVar[dict[str, Any]] = {"learning_rate": 1e-6, "n_epochs": 4}
+
+    def _arguments(self) -> dict[str, Any]:
+        arguments = super()._arguments()
+        return {"batch_size": arguments["n_steps"]} | arguments
