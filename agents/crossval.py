@@ -99,7 +99,7 @@ def run_fold(run: Run, index: int, stages: Stages = unwatched) -> None:
         scores[key] = check_scores(values, dataset.lengths[key], key, f"The agent '{name}'").copy()
     seconds = time.perf_counter() - started
 
-    seen = {*start.training.get("videos", ()), *fold.train} if start.training.get("checksum") == dataset.checksum else fold.train
+    seen = start.videos_seen(dataset.checksum) | set(fold.train)
     training = {"dataset": dataset.title, "checksum": dataset.checksum, "videos": sorted(seen), "run": run.config}
     _save(run, agent, run.fold_file(index, "safetensors"), start.training | training)
     objective = env.get_wrapper_attr("objective")

@@ -44,8 +44,8 @@ class Run:
             checkpoint = load_checkpoint(options.pretrained, dataset.spec)
             fits = checkpoint.scorer.architecture.novelty == self.stage1.architecture.novelty
             require(fits, f"{options.pretrained} is not from the {options.recipe} recipe; pass the --recipe that made it.")
-            seen = checkpoint.training.get("videos", []) if checkpoint.training.get("checksum") == dataset.checksum else []
-            if self.held_out and any(set(seen) & set(self.folds[index].test) for index in self.requested):
+            seen = checkpoint.videos_seen(dataset.checksum)
+            if self.held_out and any(seen & set(self.folds[index].test) for index in self.requested):
                 self.held_out = False
                 self.notes.append("The checkpoint was trained on test videos (without labels), so they are not held out.")
 

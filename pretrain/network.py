@@ -1,7 +1,6 @@
 """The scorer network (Section 3.3): a convolution over three rows, then a perceptron."""
 
 import itertools
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -11,21 +10,9 @@ from torch.nn import functional
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.errors import require
 from trimmer_env.rows import novelty, row_blocks, smooth_scores
+from trimmer_pretrain.metadata import Architecture
 
 NOVELTY_GAIN = 100.0  # lets the one novelty weight reach about 1 at the learning rate of the other weights
-
-
-@dataclass(frozen=True)
-class Architecture:
-    """The defaults are the paper's."""
-
-    hidden: tuple[int, ...] = (1024, 512, 256)
-    members: int = 1
-    """Independent networks, trained side by side; their logits are averaged."""
-    novelty: bool = False
-    """Add each row's novelty to its logit, with a weight that starts at 0 and that only Stage 2 trains."""
-    smooth: bool = False
-    """`score` averages over similar rows, then over time."""
 
 
 class Scorer(nn.Module):

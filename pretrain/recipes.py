@@ -14,7 +14,8 @@ from trimmer_env.errors import require
 from trimmer_env.files import digest
 from trimmer_pretrain.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from trimmer_pretrain.device import Precision, choose_device, uses_bf16
-from trimmer_pretrain.network import Architecture, Scorer
+from trimmer_pretrain.metadata import Architecture
+from trimmer_pretrain.network import Scorer
 from trimmer_pretrain.orientation import orient
 from trimmer_pretrain.stage1 import Stage1Config, pretrain
 

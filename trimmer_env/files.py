@@ -84,3 +84,9 @@ def read_json(path: Path) -> Any:
 def digest(value: Any) -> str:
     """A short, stable name for a JSON-like value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def file_version(path: Path) -> tuple[int, int]:
+    """Changes when the file does, without reading it."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns

@@ -51,7 +51,11 @@ def read_annotations(path: Path) -> Annotations:
         files = [path]
     if h5py.is_hdf5(files[0]):
         return Annotations(path, "user_scores", _read_tvsum_mat(files[0]))
-    return Annotations(path, "user_summary", {file.stem: _read_summe_mat(file) for file in files})
+    return Annotations(path, "user_summary", read_summe(files))
+
+
+def read_summe(files: list[Path]) -> dict[str, np.ndarray]:
+    return {file.stem: _read_summe_mat(file) for file in files}
 
 
 def _read_tvsum_tsv(path: Path) -> dict[str, np.ndarray]:

@@ -1,0 +1,29 @@
+"""`trimmer extract`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from trimmer_env.console import say
+from trimmer_env.errors import require
+from trimmer_video.building import BuildOptions, Entry, build_dataset
+from trimmer_video.folders import find_videos, report_failures
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExtractOptions(BuildOptions):
+    """Turn videos into a dataset in the field's HDF5 layout. Run it again to resume, or to add videos."""
+
+    videos: Annotated[tuple[Path, ...], tyro.conf.Positional, tyro.conf.arg(metavar="VIDEOS")]
+    """Video files, or folders of them."""
+    out: Annotated[Path, tyro.conf.arg(aliases=["-o"])]
+    """The .h5 file to write."""
+
+
+def main(options: ExtractOptions) -> None:
+    require(options.videos, "No videos were named; write `trimmer extract VIDEOS... -o FILE.h5`.")
+    entries = [Entry(f"video_{number}", path) for number, path in enumerate(find_videos(options.videos), 1)]
+    report_failures(build_dataset(entries, options.out, options, partly=True), len(entries))
+    say(f"Wrote {options.out}: {len(entries)} videos.")

@@ -1,0 +1,97 @@
+"""Chosen frames of a file -> feature rows. Decoding and the backbone run side by side."""
+
+import functools
+import os
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import threadpoolctl
+
+from trimmer_video.picture import Scaler, centre_crop
+from trimmer_video.source import Source
+from trimmer_video.weights import Weights
+
+if TYPE_CHECKING:
+    from trimmer_video.backbone import Backbone
+
+BATCH = 4
+UNCHANGED = 2  # grey levels: a frame that differs nowhere by more than this reuses the row before it
+THUMBNAIL_STEP = 6
+
+
+@dataclass(frozen=True)
+class Samples:
+    features: np.ndarray
+    """(rows, d)"""
+    thumbnails: np.ndarray
+    """(rows, height, width, 3) uint8, about 40 pixels high."""
+
+
+class Extractor:
+    """Loads its backbone once, in the background, so that decoding starts at once.
+
+    `exact=False` allows int8 and reuses the features of unchanged frames.
+    """
+
+    def __init__(self, weights: Weights, device: str = "auto", exact: bool = True) -> None:
+        self.weights, self.exact = weights, exact
+        loader = ThreadPoolExecutor(1)
+        self._backbone = loader.submit(_load_backbone, weights, device, exact)
+        loader.shutdown(wait=False)
+
+    def wait(self) -> "Backbone":
+        """The backbone, or the error that loading it gave."""
+        return self._backbone.result()
+
+    def sample(self, source: Source, picks: np.ndarray, on_row: Callable[[], None] = lambda: None) -> Samples:
+        scale = Scaler(source.pixel_aspect, self.weights.short_side)
+        workers = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 16)
+        pool, waiting = ThreadPoolExecutor(workers), deque[Future[np.ndarray]]()
+        done, batch, thumbnails, is_new = [], [], [], []
+        reference = None
+        try:
+            for _, frame in source.frames(picks):
+                image = scale(frame)
+                thumbnails.append(image[::THUMBNAIL_STEP, ::THUMBNAIL_STEP].copy())
+                crop = centre_crop(image, self.weights.side)
+                coarse = crop[::2, ::2].astype(np.int16)
+                is_new.append(self.exact or reference is None or np.abs(coarse - reference).max() > UNCHANGED)
+                if is_new[-1]:
+                    reference = coarse
+                    batch.append(crop)
+                if len(batch) == BATCH:
+                    waiting.append(pool.submit(self._embed, np.stack(batch)))
+                    batch = []
+                if len(waiting) > workers + 12:  # bounds the memory, and keeps the progress bar truthful
+                    done.append(waiting.popleft().result())
+                on_row()
+            if batch:
+                waiting.append(pool.submit(self._embed, np.stack(batch)))
+            done += [future.result() for future in waiting]
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return Samples(np.concatenate(done)[np.cumsum(is_new) - 1], np.stack(thumbnails))
+
+    def _embed(self, images: np.ndarray) -> np.ndarray:
+        backbone = self.wait()
+        import torch
+
+        # One thread a batch: OpenMP's teams would spin while the decoder needs the cores.
+        torch.get_num_threads()  # PyTorch sets up a new thread here, and would undo the limit later
+        with _openmp().limit(limits=1, user_api="openmp"):
+            return backbone(images)
+
+
+@functools.cache
+def _openmp() -> threadpoolctl.ThreadpoolController:
+    return threadpoolctl.ThreadpoolController()
+
+
+def _load_backbone(weights: Weights, device: str, exact: bool) -> "Backbone":
+    from trimmer_video.backbone import Backbone  # PyTorch takes a second or two to import
+
+    return Backbone(weights, device, exact)
