@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from trimmer_agents.crossval import make_agent, run_fold
+from trimmer_agents.crossval import check_agent, run_fold
 from trimmer_agents.curves import plot_curves, write_tensorboard
 from trimmer_agents.options import TrainOptions
 from trimmer_agents.run import Run
@@ -24,7 +24,7 @@ def main(options: TrainOptions) -> dict[str, Any]:
         require(importlib.util.find_spec("tensorboard"), "--tensorboard needs it installed: pip install tensorboard")
     evaluator = options.evaluator()
     dataset, run = evaluator.dataset, Run(options, evaluator)
-    make_agent(run, run.stage1.untrained(dataset, 0), 0)  # whatever the agent refuses, it refuses before Stage 1
+    check_agent(run)
     run.claim_folder()
     say(
         f"{dataset.title}: {len(dataset.keys)} videos, {dataset.spec}, protocol {evaluator.protocol or 'none'}; "

@@ -70,6 +70,11 @@ def make_agent(run: Run, scorer: Scorer, seed: int) -> Agent:
     return agent
 
 
+def check_agent(run: Run) -> None:
+    """Whatever the agent refuses, it refuses before Stage 1 has taken its time."""
+    make_agent(run, Scorer(_dataset(run).spec, run.stage1.architecture), 0)
+
+
 def run_fold(run: Run, index: int, stages: Stages = unwatched) -> None:
     """Train on the fold's training videos, score its test videos, and write the fold's files."""
     dataset, fold, seed, name = _dataset(run), run.folds[index], run.fold_seed(index), run.options.agent

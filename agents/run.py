@@ -14,9 +14,10 @@ import numpy as np
 
 from trimmer_agents.options import TrainOptions
 from trimmer_agents.protocol import load_agent
+from trimmer_agents.reinforce import RECIPES
 from trimmer_env.data.folds import N_FOLDS, Fold, read_folds, seeded_folds
 from trimmer_env.errors import require
-from trimmer_env.evaluation import Evaluator, mean_metrics
+from trimmer_env.evaluation import Evaluator, Metrics, mean_metrics
 from trimmer_env.files import check_outputs, digest, read_json, write_json
 from trimmer_env.objective import Objective
 from trimmer_env.plugins import load_plugin
@@ -58,6 +59,7 @@ class Run:
             "stage1": dataclasses.asdict(self.stage1),
             "pretrained": _checksum(options.pretrained),
             "stage2": {k: getattr(self.settings, k) for k in ("recipe", "epochs", "episodes", "lr", "options")},
+            "reinforce_defaults": dataclasses.asdict(RECIPES[options.recipe]) if "reinforce" in options.agent else None,
             "env": options.reward_arguments(),
             "plugin_code": [_checksum(_source_file(name)) for name in plugins],
             "folds": digest([dataclasses.asdict(fold) for fold in self.folds]),
@@ -76,6 +78,10 @@ class Run:
     def fold_file(self, index: int, suffix: str = "json") -> Path:
         """The JSON file is written last: a fold that has it is finished."""
         return self.folder / f"fold_{index}.{suffix}"
+
+    def stage1_file(self, index: int) -> Path:
+        checksum = str(self.config["data_checksum"])
+        return self.stage1_dir / self.stage1.file_name(checksum, self.folds[index].train, self.fold_seed(index))
 
     def unfinished(self) -> list[int]:
         return [index for index in self.requested if not self.fold_file(index).exists()]
@@ -102,8 +108,17 @@ class Run:
 
     def write_results(self, evaluator: Evaluator) -> dict[str, Any]:
         """Evaluate every finished fold, and write scores.json and results.json."""
-        folds, by_video, by_key = [], {}, {}  # type: ignore[var-annotated]
-        for index, record in self.finished().items():
+        results, scores = self.results(evaluator, self.finished())
+        write_json(self.folder / "scores.json", scores, None)
+        write_json(self.folder / "results.json", results)
+        return results
+
+    def results(self, evaluator: Evaluator, records: dict[int, dict[str, Any]]) -> tuple[dict[str, Any], dict[str, list[float]]]:
+        """The results of some finished folds, and their scores. A video that was tested twice is averaged."""
+        folds = []
+        by_video: dict[str, list[Metrics]] = {}
+        by_key: dict[str, list[list[float]]] = {}
+        for index, record in records.items():
             metrics = evaluator.evaluate(record["scores"])
             for key, scores in record["scores"].items():
                 metrics[key] = metrics.get(key, {}) | {"reward": record["rewards"][key]}
@@ -120,9 +135,7 @@ class Run:
             "feature_scale": evaluator.dataset.spec.scale,
             "versions": {"python": platform.python_version()} | {name: metadata.version(name) for name in LIBRARIES},
         }
-        write_json(self.folder / "scores.json", {key: np.mean(by_key[key], axis=0).tolist() for key in keys}, None)
-        write_json(self.folder / "results.json", results)
-        return results
+        return results, {key: np.mean(by_key[key], axis=0).tolist() for key in keys}
 
     def _choose_folds(self, evaluator: Evaluator) -> list[Fold]:
         keys, options = evaluator.dataset.keys, self.options

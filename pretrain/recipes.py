@@ -86,10 +86,10 @@ class Stage1:
     device: str
     precision: Precision
 
-    def identity(self, dataset: Dataset, keys: Sequence[str], seed: int) -> str:
+    def file_name(self, checksum: str, keys: Sequence[str], seed: int) -> str:
         """Names the trained weights. Orientation and smoothing come after training, so their variants share them."""
         shape = self.architecture.hidden, self.architecture.members, self.architecture.novelty
-        return digest([dataset.checksum, keys, seed, shape, dataclasses.asdict(self.config), self.device, self.precision])
+        return digest([checksum, keys, seed, shape, dataclasses.asdict(self.config), self.device, self.precision]) + ".safetensors"
 
     def untrained(self, dataset: Dataset, seed: int) -> Scorer:
         return Scorer(dataset.spec, self.architecture, seed).to(choose_device(self.device))
@@ -113,7 +113,7 @@ class Stage1:
             losses = train()
         else:
             cache.mkdir(parents=True, exist_ok=True)
-            path = cache / f"{self.identity(dataset, keys, seed)}.safetensors"
+            path = cache / self.file_name(dataset.checksum, keys, seed)
             with filelock.FileLock(path.with_suffix(".lock")):
                 if not path.exists():
                     save_checkpoint(path, scorer, {"losses": train()})

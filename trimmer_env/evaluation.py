@@ -41,6 +41,7 @@ class Evaluator:
         self.dataset = dataset
         self._annotations = read_annotations(annotations) if annotations else None
         self._truth: dict[str, _Truth] = {}
+        self._chance: dict[str, Metrics] = {}
         annotated, segmented = 0, 0
         for key, labels in self.labels():
             annotated += labels.annotated
@@ -83,14 +84,14 @@ class Evaluator:
 
     def chance(self, keys: Iterable[str]) -> dict[str, Metrics]:
         """What uniform random scores get. Correlations of raw scores are 0 by symmetry; the rest is drawn."""
-        found = {}
-        for key in filter(self._truth.__contains__, keys):
+        keys = [key for key in keys if key in self._truth]
+        for key in set(keys) - set(self._chance):
             truth = self._truth[key]
             draws = max(1, min(CHANCE_DRAWS, 2_000_000 // truth.timeline.n_frames))  # long videos vary less
             scores = np.random.default_rng(truth.timeline.n_frames).random((draws, self.dataset.lengths[key]))
             raw = self._of_raw_scores(truth, scores[0])
-            found[key] = dict.fromkeys(raw, 0.0) | self._of_summaries(truth, scores)
-        return found
+            self._chance[key] = dict.fromkeys(raw, 0.0) | self._of_summaries(truth, scores)
+        return {key: self._chance[key] for key in keys}
 
     def human(self) -> dict[str, Metrics]:
         """Mean τ and ρ between pairs of annotators, over all frames."""

@@ -25,6 +25,10 @@ class Outcome(Generic[Job]):
     error: str | None = None
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def run_jobs(
     function: Callable[[Job], Any], jobs: Sequence[Job], workers: int = 1, scheduler: str | None = None
 ) -> Iterator[Outcome[Job]]:

@@ -1,7 +1,6 @@
 """Chosen frames of a file -> feature rows. Decoding and the backbone run side by side."""
 
 import functools
-import os
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import threadpoolctl
 
+from trimmer_env.jobs import usable_cores
 from trimmer_video.picture import Scaler, centre_crop
 from trimmer_video.source import Source
 from trimmer_video.weights import Weights
@@ -49,7 +49,7 @@ class Extractor:
 
     def sample(self, source: Source, picks: np.ndarray, on_row: Callable[[], None] = lambda: None) -> Samples:
         scale = Scaler(source.pixel_aspect, self.weights.short_side)
-        workers = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 16)
+        workers = min(usable_cores(), 16)
         pool, waiting = ThreadPoolExecutor(workers), deque[Future[np.ndarray]]()
         done, batch, thumbnails, is_new = [], [], [], []
         reference = None

@@ -1,0 +1,121 @@
+"""Turning an experiment into independent jobs, and running those that are not done."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import psutil
+import threadpoolctl
+import torch
+
+from trimmer_agents.crossval import check_agent, run_fold, starting_point
+from trimmer_agents.options import TrainOptions
+from trimmer_agents.run import Run
+from trimmer_benchmarks.experiments import LEARNING_RATES, Changes, Experiment
+from trimmer_benchmarks.options import BenchmarkOptions
+from trimmer_env.console import progress, warn
+from trimmer_env.errors import TrimmerError
+from trimmer_env.evaluation import Evaluator
+from trimmer_env.jobs import run_jobs, usable_cores
+from trimmer_pretrain.device import choose_device
+
+WORKER_BYTES = 2e9
+
+
+@dataclass(frozen=True)
+class Study:
+    """An experiment on one dataset."""
+
+    evaluator: Evaluator
+    runs: dict[str, list[Run]]
+    """For each variant, one run a seed."""
+
+
+@dataclass(frozen=True)
+class _Job:
+    run: Run
+    fold: int
+
+
+def run_study(experiment: Experiment, options: BenchmarkOptions, evaluator: Evaluator) -> Study:
+    folder = (options.runs or options.out / "runs").absolute()
+
+    def make(changes: Changes, seed: int, fold: int | None = options.fold) -> Run:
+        shared = {name: getattr(options, name) for name in ("annotations", "protocol", "splits", "device")}
+        if changes.get("recipe") != "plus":
+            shared |= {"pretrain_epochs": options.pretrain_epochs, "epochs": options.epochs}
+        source = str(evaluator.dataset.path or "demo")
+        given = TrainOptions(dataset=source, seed=seed, fold=fold, stage1_dir=folder / "stage1", **shared, **changes)
+        return Run(given, evaluator, folder)
+
+    variants = dict(experiment.variants)
+    for changes in variants.values():
+        if "agent" in changes:
+            check_agent(make(changes, 0))
+    first = options.fold or 0
+    trials = {
+        label: [make({**variants[label], "lr": lr}, 0, first) for lr in LEARNING_RATES]
+        for label in experiment.tuned
+        if label in variants and options.epochs != 0
+    }
+    _complete([run for runs in trials.values() for run in runs], options)
+    for label, runs in trials.items():
+        best = max(runs, key=lambda run: run.finished()[first]["curves"]["reward"][-1])
+        variants[label] = {**variants[label], "lr": best.options.lr}
+
+    seeds = range(options.seeds or experiment.seeds)
+    study = Study(evaluator, {label: [make(changes, seed) for seed in seeds] for label, changes in variants.items()})
+    _complete([run for runs in study.runs.values() for run in runs], options)
+    return study
+
+
+def _complete(runs: Sequence[Run], options: BenchmarkOptions) -> None:
+    """Each distinct Stage 1 first, so that no job waits for another's; then every unfinished fold."""
+    for run in runs:
+        run.claim_folder()
+    jobs = [_Job(run, fold) for run in runs for fold in run.unfinished()]
+    stage1 = {job.run.stage1_file(job.fold): job for job in jobs if job.run.needs_stage1}
+    failures = _execute("Stage 1", _stage1, [job for file, job in stage1.items() if not file.exists()], options)
+    ready = [job for job in jobs if not job.run.needs_stage1 or job.run.stage1_file(job.fold).exists()]
+    failures += _execute("Folds", _fold, ready, options)
+    for failure in failures[1:]:
+        warn(failure)
+    if failures:
+        raise TrimmerError(f"{failures[0]} ({len(failures)} jobs failed; the rest are kept, so run again to resume.)")
+
+
+def _execute(name: str, function: Callable[[_Job], None], jobs: list[_Job], options: BenchmarkOptions) -> list[str]:
+    workers = options.workers
+    if workers is None and not options.scheduler:
+        fitting = int(psutil.virtual_memory().available / WORKER_BYTES)
+        workers = min(usable_cores(), fitting) if choose_device(options.device).type == "cpu" else 1
+    failures = []
+    with progress() as bars:
+        bar = bars.add_task(name, total=len(jobs))
+        for outcome in run_jobs(function, jobs, workers or 1, options.scheduler):
+            bars.advance(bar)
+            if outcome.error:
+                failures.append(f"{outcome.job.run.folder.name}, fold {outcome.job.fold}: {outcome.error}")
+    return failures
+
+
+def _stage1(job: _Job) -> None:
+    with _one_thread():
+        starting_point(job.run, job.fold)
+
+
+def _fold(job: _Job) -> None:
+    with _one_thread():
+        run_fold(job.run, job.fold)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Sums depend on the number of threads, and a job must give the same result wherever it runs."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpoolctl.threadpool_limits(1):
+            yield
+    finally:
+        torch.set_num_threads(before)

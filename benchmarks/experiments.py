@@ -1,0 +1,103 @@
+"""The experiments, as data. A variant is a set of changes to `trimmer train`'s options."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Changes = Mapping[str, Any]
+
+STAGE1_ONLY = "Stage 1 only"
+BOTH_TERMS = "R_PTRIM + λ·R_REP"
+MASK_RATIOS = (0.15, 0.3, 0.4, 0.5)
+NUS = (0, 0.0001, 0.0005, 0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1.0)
+LAMBDAS = (0.1, 0.25, 0.5, 0.85, 1.0, 2.0)
+LEARNING_RATES = (1e-6, 1e-5, 1e-4)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    title: str
+    variants: Mapping[str, Changes]
+    reference: str
+    """Every other variant is compared with this one, video by video and seed by seed."""
+    stage2: tuple[str, str] | None = None
+    """A variant with Stage 2, and the same without it."""
+    tuned: tuple[str, ...] = ()
+    """Variants that get the best of LEARNING_RATES, by training reward on the first fold of seed 0."""
+    seeds: int = 10
+
+
+_TERMS: dict[str, Changes] = {BOTH_TERMS: {}, "R_PTRIM": {"reward": "ptrim"}, "R_REP": {"reward": "rep"}}
+_STAGE1: dict[str, Changes] = {STAGE1_ONLY: {"agent": "stage1"}}
+_PLUS = {"recipe": "plus"}
+_LEARNERS: dict[str, Changes] = {
+    "REINFORCE": {},
+    "PPO, standardised": {"agent": "ppo"},
+    "PPO, raw reward": {"agent": "ppo", "options": ("standardize=false",)},
+    "A2C, standardised": {"agent": "a2c"},
+    "A2C, raw reward": {"agent": "a2c", "options": ("standardize=false",)},
+}
+
+EXPERIMENTS = {
+    "table1": Experiment(
+        "Table 1: agreement with people",
+        {"Paper recipe": {}, **_STAGE1, "Plus recipe": _PLUS}
+        | {"Random": {"agent": "random"}, "Constant": {"agent": "constant"}},
+        "Paper recipe",
+        ("Paper recipe", STAGE1_ONLY),
+    ),
+    "table2": Experiment(
+        "Table 2: the reward's terms, and what the paper omits",
+        _TERMS
+        | _STAGE1
+        | {
+            "No pretraining": {"agent": "reinforce-scratch"},
+            "No orientation": {"orient": False},
+            "Δ between selected frames": {"delta": "selected"},
+        },
+        BOTH_TERMS,
+        (BOTH_TERMS, STAGE1_ONLY),
+    ),
+    "lambda": Experiment("Fig. 2: the weight λ", {f"λ = {lam}": {"lam": lam} for lam in LAMBDAS}, "λ = 0.85"),
+    "mask-nu": Experiment(
+        "Figs. 3 and 4: mask ratio and ν",
+        {f"m = {m}, ν = {nu}": {"mask_ratio": (m,), "nu": float(nu)} for m in MASK_RATIOS for nu in NUS},
+        "m = 0.3, ν = 0.005",
+    ),
+    "curves": Experiment("Fig. 5: rewards during Stage 2", _TERMS, BOTH_TERMS, seeds=1),
+    "scores": Experiment("Figs. 6 and 7: scores under each reward", _TERMS, BOTH_TERMS, seeds=1),
+    "agents": Experiment(
+        "Agents from the same weights, with the same episodes",
+        _STAGE1 | _LEARNERS | {"Direct search": {"agent": "search"}},
+        STAGE1_ONLY,
+        ("REINFORCE", STAGE1_ONLY),
+        tuple(_LEARNERS),
+    ),
+    "recipes": Experiment("The two recipes", {"Paper recipe": {}, "Plus recipe": _PLUS}, "Paper recipe"),
+    "plus": Experiment(
+        "The plus recipe, and each part taken out",
+        {
+            "Plus recipe": _PLUS,
+            STAGE1_ONLY: _PLUS | {"agent": "stage1"},
+            "No Stage 1": _PLUS | {"agent": "reinforce-scratch"},
+            "One network": _PLUS | {"members": 1},
+            "No smoothing": _PLUS | {"smooth": False},
+            "No anchor": _PLUS | {"options": ("anchor=0",)},
+            "Moving baseline": _PLUS | {"episodes": 5, "options": ("baseline=moving",)},
+        },
+        "Plus recipe",
+        ("Plus recipe", STAGE1_ONLY),
+    ),
+}
+
+# Quoted from the paper's Table 1, not measured: labels used; TVSum τ, ρ; SumMe τ, ρ; GFLOPs.
+PUBLISHED = {
+    "TRIMMER": ("none in training; m, ν and λ chosen on them", 0.195, 0.255, 0.135, 0.151, 3.27),
+    "TRIM": ("none in training", 0.181, 0.228, 0.127, 0.140, 3.27),
+    "SSPVS": ("self-supervised, then fine-tuned", 0.181, 0.238, 0.192, 0.257, 88.44),
+    "DR-DSN": ("none in training", 0.020, 0.026, 0.043, 0.050, None),
+    "CSTA": ("supervised", 0.194, 0.255, 0.246, 0.274, 31.46),
+    "DMASum": ("supervised", 0.203, 0.267, 0.063, 0.089, None),
+    "VASNet": ("supervised", 0.160, 0.170, 0.160, 0.170, 4.6),
+    "DSNet-AB": ("supervised", 0.108, 0.129, 0.051, 0.059, 4.14),
+}

@@ -1,0 +1,95 @@
+"""Results as Markdown and CSV."""
+
+import csv
+import io
+import platform
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from trimmer_benchmarks.analysis import Section
+from trimmer_benchmarks.execution import Study
+from trimmer_benchmarks.experiments import PUBLISHED
+from trimmer_env.console import METRIC_TITLES, printable
+from trimmer_env.jobs import usable_cores
+from trimmer_pretrain.network import Scorer
+
+
+def hardware() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no CUDA GPU"
+    processor = f"{model[1] if model else platform.processor()} ({torch.backends.cpu.get_cpu_capability()})"
+    return f"{processor}, {usable_cores()} cores, {gpu}, PyTorch {torch.__version__}"
+
+
+def escaped(text: str) -> str:
+    """A name from a file stays text in Markdown."""
+    return re.sub(r"([|<>`*\\]|\](?=\())", r"\\\1", printable(text))
+
+
+def markdown_table(rows: Sequence[dict[str, str]]) -> str:
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    lines = [columns, ["---"] * len(columns), *([row.get(column, "") for column in columns] for row in rows)]
+    return "\n".join("| " + " | ".join(map(escaped, line)) + " |" for line in lines)
+
+
+def as_csv(rows: Iterable[dict[str, Any]]) -> str:
+    def inert(value: Any) -> Any:  # a spreadsheet would run a name that starts like a formula
+        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+    rows, text = list(rows), io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)))
+    writer.writeheader()
+    writer.writerows({column: inert(value) for column, value in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def section_markdown(section: Section) -> str:
+    levels, details = [], []
+    for row in section.rows:
+        levels.append({"": row.label} | {METRIC_TITLES[m]: e.text(digits=3 + (m == "reward")) for m, e in row.metrics.items()})
+        if row.stage2_seconds:
+            cells = {"": row.label} | {f"Δ {METRIC_TITLES[m]}": e.text("+", 4) for m, e in row.differences.items()}
+            for metric in ("tau", "tau_scores"):
+                if metric in row.by_seed:
+                    cells[f"{METRIC_TITLES[metric]} by seed"] = " ".join(f"{value:.3f}" for value in row.by_seed[metric])
+            details.append(cells | {"Stage 2, s a fold": row.stage2_seconds.text(digits=1)} | ({"lr": f"{row.lr:g}"} if row.lr else {}))
+    findings = "\n".join(f"- {escaped(finding)}" for finding in section.findings)
+    return "\n\n".join([f"## {escaped(section.title)}", markdown_table(levels), markdown_table(details), findings])
+
+
+def section_records(section: Section) -> Iterable[dict[str, Any]]:
+    for row in section.rows:
+        figures = row.metrics | {f"{metric}_difference": value for metric, value in row.differences.items()}
+        for metric, value in (figures | ({"stage2_seconds": row.stage2_seconds} if row.stage2_seconds else {})).items():
+            yield {"videos": section.title, "variant": row.label, "metric": metric, **vars(value)}
+
+
+def model_sizes(study: Study) -> list[dict[str, str]]:
+    """Parameters, and the network's counted operations on a video of the dataset's mean length."""
+    dataset, rows = study.evaluator.dataset, []
+    n = round(sum(dataset.lengths.values()) / len(dataset.keys))
+    for label, (run, *_) in study.runs.items():
+        if run.options.agent == "reinforce":
+            scorer = Scorer(dataset.spec, run.stage1.architecture)
+            with FlopCounterMode(display=False) as counter:
+                scorer.member_logits(torch.zeros(n, dataset.spec.width))
+            parameters = sum(parameter.numel() for parameter in scorer.parameters())
+            gflops = f"{counter.get_total_flops() / 1e9:.2f}"
+            rows.append({"": label, "Dataset": dataset.title, "Parameters": f"{parameters:,}", "Rows": str(n), "GFLOPs": gflops})
+    return rows
+
+
+def published_rows() -> list[dict[str, str]]:
+    columns = ("TVSum τ", "TVSum ρ", "SumMe τ", "SumMe ρ")
+    return [
+        {"": f"{name} (quoted)", "Labels": labels}
+        | {column: f"{value:.3f}" for column, value in zip(columns, figures, strict=True)}
+        | {"GFLOPs": str(gflops or "")}
+        for name, (labels, *figures, gflops) in PUBLISHED.items()
+    ]
