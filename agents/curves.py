@@ -13,7 +13,13 @@ Curves = dict[str, list[float]]
 """One value an epoch."""
 
 TERMS = ("reward", "ptrim", "rep", "selection_rate")
-TITLES = {"loss": "Stage 1 loss", "reward": "Reward", "ptrim": "R_PTRIM", "rep": "R_REP", "selection_rate": "Selection rate"}
+TITLES = {
+    "loss": "Stage 1 loss",
+    "reward": "Reward",
+    "ptrim": "R_PTRIM",
+    "rep": "R_REP",
+    "selection_rate": "Selection rate",
+}
 
 
 class Recorder(gym.Wrapper):

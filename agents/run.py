@@ -44,11 +44,15 @@ class Run:
         if options.pretrained:
             checkpoint = load_checkpoint(options.pretrained, dataset.spec)
             fits = checkpoint.scorer.architecture.novelty == self.stage1.architecture.novelty
-            require(fits, f"{options.pretrained} is not from the {options.recipe} recipe; pass the --recipe that made it.")
+            require(
+                fits, f"{options.pretrained} is not from the {options.recipe} recipe; pass the --recipe that made it."
+            )
             seen = checkpoint.videos_seen(dataset.checksum)
             if self.held_out and any(seen & set(self.folds[index].test) for index in self.requested):
                 self.held_out = False
-                self.notes.append("The checkpoint was trained on test videos (without labels), so they are not held out.")
+                self.notes.append(
+                    "The checkpoint was trained on test videos (without labels), so they are not held out."
+                )
 
         plugins = [name for name in (options.agent, str(objective.reward)) if ":" in name]
         self.config = {
@@ -113,7 +117,9 @@ class Run:
         write_json(self.folder / "results.json", results)
         return results
 
-    def results(self, evaluator: Evaluator, records: dict[int, dict[str, Any]]) -> tuple[dict[str, Any], dict[str, list[float]]]:
+    def results(
+        self, evaluator: Evaluator, records: dict[int, dict[str, Any]]
+    ) -> tuple[dict[str, Any], dict[str, list[float]]]:
         """The results of some finished folds, and their scores. A video that was tested twice is averaged."""
         folds = []
         by_video: dict[str, list[Metrics]] = {}

@@ -65,7 +65,9 @@ class A2CAgent:
             "optimizer_class": torch.optim.Adam,
             "optimizer_kwargs": {"fused": True},
         }
-        model = self.algorithm(FramePolicy, env, policy_kwargs=policy, seed=self.seed, device=settings.device, **arguments)
+        model = self.algorithm(
+            FramePolicy, env, policy_kwargs=policy, seed=self.seed, device=settings.device, **arguments
+        )
         model.set_logger(Logger(None, []))  # the default makes a temporary folder
         last = budget % model.n_steps
         model.learn(budget - last)

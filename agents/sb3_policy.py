@@ -1,7 +1,7 @@
 """A Stable-Baselines3 policy that applies the scorer to each row, and never computes on padding.
 
-    env = StandardizeReward(FlatFeatures(gym.make("VideoSummarize-v0")))
-    model = PPO(FramePolicy, env, n_steps=32, batch_size=32, policy_kwargs={"scorer": scorer})
+env = StandardizeReward(FlatFeatures(gym.make("VideoSummarize-v0")))
+model = PPO(FramePolicy, env, n_steps=32, batch_size=32, policy_kwargs={"scorer": scorer})
 """
 
 import copy
@@ -54,8 +54,13 @@ class FramePolicy(ActorCriticPolicy):
         kwargs.update(features_extractor_class=BaseFeaturesExtractor, features_extractor_kwargs={"features_dim": 1})
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)
         self.width = spaces.flatdim(observation_space["features"]) // spaces.flatdim(action_space)
-        self.scorer = copy.deepcopy(scorer) if scorer else Scorer(FeatureSpec(self.width), seed=int(torch.randint(2**31, ())))
-        require(self.scorer.spec.width == self.width, f"The scorer takes {self.scorer.spec}, but the env's are {self.width}-d.")
+        self.scorer = (
+            copy.deepcopy(scorer) if scorer else Scorer(FeatureSpec(self.width), seed=int(torch.randint(2**31, ())))
+        )
+        require(
+            self.scorer.spec.width == self.width,
+            f"The scorer takes {self.scorer.spec}, but the env's are {self.width}-d.",
+        )
         self.bf16 = bf16
         self.value_net = nn.Linear(self.width, 1)
         for parameter in self.value_net.parameters():

@@ -48,7 +48,10 @@ def analyse(experiment: Experiment, study: Study, subsets: Mapping[str, Sequence
         rows, reference = [], tables.get(experiment.reference, {})
         for label, table in tables.items():
             comparable = [m for m in COMPARED if m in table and m in reference and label != experiment.reference]
-            if study.runs[label][0].config["env"] != study.runs.get(experiment.reference, study.runs[label])[0].config["env"]:
+            if (
+                study.runs[label][0].config["env"]
+                != study.runs.get(experiment.reference, study.runs[label])[0].config["env"]
+            ):
                 comparable = [m for m in comparable if m != "reward"]  # another reward is another quantity
             seconds = np.array([[fold["stage2_seconds"] for fold in result["folds"]] for result in results[label]])
             rows.append(

@@ -22,7 +22,8 @@ __all__ = ["BenchmarkOptions", "main"]
 
 METHOD = (
     "Each figure is a held-out mean with its 95% bootstrap interval over videos and seeds. "
-    "Δ is the difference from “{reference}”, paired by video and seed; intervals are not corrected for the number of comparisons. "
+    "Δ is the difference from “{reference}”, paired by video and seed; "
+    "intervals are not corrected for the number of comparisons. "
     "Reward is each variant's own, on selections drawn from its held-out scores."
 )
 WHERE_IT_RUNS = ("out", "runs", "workers", "scheduler", "data_dir")
@@ -50,10 +51,13 @@ def main(options: BenchmarkOptions) -> None:
         extra = {}
     machine = tables.hardware()
     given = {name: value for name, value in settings.items() if value not in (None, ())}
-    page = f"{text}\n\nHardware: {machine}. Settings: {tables.escaped(json.dumps(given, default=str, ensure_ascii=False))}\n"
+    listed = tables.escaped(json.dumps(given, default=str, ensure_ascii=False))
+    page = f"{text}\n\nHardware: {machine}. Settings: {listed}\n"
     write_text(files["md"], page)
     write_text(files["csv"], tables.as_csv(records))
-    write_json(files["json"], {"format_version": 1, "settings": settings, "hardware": machine, "rows": records, **extra})
+    write_json(
+        files["json"], {"format_version": 1, "settings": settings, "hardware": machine, "rows": records, **extra}
+    )
     print(page)
     say(f"Wrote {files['md']}, with .csv, .json and .png beside it.")
 
@@ -61,23 +65,34 @@ def main(options: BenchmarkOptions) -> None:
 def _training_experiment(options: BenchmarkOptions, plot: Path) -> tuple[str, list[dict[str, Any]], dict[str, Any]]:
     name, experiment = options.experiment, EXPERIMENTS[options.experiment]
     for label in options.only:
-        require(label in experiment.variants, f"{name} has no variant '{label}'; it has: {'; '.join(experiment.variants)}.")
+        require(
+            label in experiment.variants, f"{name} has no variant '{label}'; it has: {'; '.join(experiment.variants)}."
+        )
     variants = {label: changes for label, changes in experiment.variants.items() if label in (options.only or [label])}
-    experiment = dataclasses.replace(experiment, variants=variants | {agent: {"agent": agent} for agent in options.agent})
+    experiment = dataclasses.replace(
+        experiment, variants=variants | {agent: {"agent": agent} for agent in options.agent}
+    )
     require(options.seeds is None or options.seeds >= 1, f"--seeds is {options.seeds}; give 1 or more.")
     require(options.dataset, "--dataset names nothing; give at least one.")
     single = len(options.dataset) == 1 or not (options.annotations or options.splits or options.design)
     require(single, "--annotations, --splits and --design belong to one dataset; name it with --dataset.")
 
-    evaluators = [DataOptions(d, options.data_dir, options.annotations, options.protocol).evaluator() for d in options.dataset]
+    evaluators = [
+        DataOptions(d, options.data_dir, options.annotations, options.protocol).evaluator() for d in options.dataset
+    ]
     for evaluator in evaluators:
         usable = evaluator.labelled and (options.splits or len(evaluator.dataset.keys) >= N_FOLDS)
-        require(usable, f"{evaluator.dataset.name} needs labels and {N_FOLDS} videos for a benchmark; use `trimmer train`.")
+        require(
+            usable, f"{evaluator.dataset.name} needs labels and {N_FOLDS} videos for a benchmark; use `trimmer train`."
+        )
         for note in evaluator.notes:
             warn(note)
     subsets = [_subsets(evaluator, options.design) for evaluator in evaluators]
     drawn = [_videos_to_draw(evaluator, options) for evaluator in evaluators] if name == "scores" else []
-    require(name != "scores" or any(drawn), f"No dataset tests {', '.join(options.video)}; choose another --video or --fold.")
+    require(
+        name != "scores" or any(drawn),
+        f"No dataset tests {', '.join(options.video)}; choose another --video or --fold.",
+    )
 
     studies = [run_study(experiment, options, evaluator) for evaluator in evaluators]
     sections = [s for study, sets in zip(studies, subsets, strict=True) for s in analyse(experiment, study, sets)]
@@ -90,7 +105,11 @@ def _training_experiment(options: BenchmarkOptions, plot: Path) -> tuple[str, li
     else:
         plots.intervals(plot, experiment.title, sections, with_costs=name == "agents")
 
-    parts = [f"# {experiment.title}", METHOD.format(reference=experiment.reference), *map(tables.section_markdown, sections)]
+    parts = [
+        f"# {experiment.title}",
+        METHOD.format(reference=experiment.reference),
+        *map(tables.section_markdown, sections),
+    ]
     parts += [tables.escaped(note) for study in studies for note in next(iter(study.runs.values()))[0].notes]
     extra: dict[str, Any] = {"sections": [dataclasses.asdict(section) for section in sections]}
     if name == "table1":
@@ -105,7 +124,11 @@ def _subsets(evaluator: Evaluator, design: Path | None) -> dict[str, list[str]]:
     if design is None:
         return {"all videos": keys}
     seen = {key for fold in read_folds(design, keys)[0][:2] for key in fold.test}
-    return {"all videos": keys, "design videos": [k for k in keys if k in seen], "other videos": [k for k in keys if k not in seen]}
+    return {
+        "all videos": keys,
+        "design videos": [k for k in keys if k in seen],
+        "other videos": [k for k in keys if k not in seen],
+    }
 
 
 def _videos_to_draw(evaluator: Evaluator, options: BenchmarkOptions) -> list[str]:

@@ -51,7 +51,11 @@ def sweep(path: Path, title: str, sections: list[Section], grid: bool) -> None:
         for index, panel in enumerate(axes):
             section, metric = sections[index // 2], ("tau", "rho")[index % 2]
             rows = [row for row in _measured(section) if metric in row.metrics]
-            lines = {f"m = {m}": [r for r in rows if r.label.startswith(f"m = {m},")] for m in MASK_RATIOS} if grid else {"": rows}
+            lines = (
+                {f"m = {m}": [r for r in rows if r.label.startswith(f"m = {m},")] for m in MASK_RATIOS}
+                if grid
+                else {"": rows}
+            )
             ticks = [str(nu) for nu in NUS] if grid else [row.label.split("= ")[-1] for row in rows]
             for shift, (label, line) in enumerate(lines.items()):
                 x = [ticks.index(row.label.split("= ")[-1]) + 0.1 * shift for row in line]

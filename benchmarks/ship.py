@@ -1,6 +1,6 @@
 """Makes the two files of video/model/ that ship in the package.
 
-    python -m trimmer_benchmarks.ship --dataset tvsum --videos CLIP... --out video/model
+python -m trimmer_benchmarks.ship --dataset tvsum --videos CLIP... --out video/model
 """
 
 import dataclasses
@@ -49,7 +49,9 @@ def main(options: ShipOptions) -> None:
     backbone, images = Backbone(weights, "cpu"), []
     for source in map(Source, options.videos):
         scale, picks = Scaler(source.pixel_aspect, weights.short_side), source.each_second()
-        images += [centre_crop(scale(frame), weights.side) for _, frame in source.frames(picks[:: -(-len(picks) // 16)])]
+        images += [
+            centre_crop(scale(frame), weights.side) for _, frame in source.frames(picks[:: -(-len(picks) // 16)])
+        ]
     assert isinstance(backbone.network, nn.Module)
     ranges = int8.measure_ranges(backbone.network, (backbone.normalise(np.stack([image])) for image in images))
     write_json(options.out / int8.RANGES_FILE, ranges)

@@ -52,13 +52,21 @@ def as_csv(rows: Iterable[dict[str, Any]]) -> str:
 def section_markdown(section: Section) -> str:
     levels, details = [], []
     for row in section.rows:
-        levels.append({"": row.label} | {METRIC_TITLES[m]: e.text(digits=3 + (m == "reward")) for m, e in row.metrics.items()})
+        levels.append(
+            {"": row.label} | {METRIC_TITLES[m]: e.text(digits=3 + (m == "reward")) for m, e in row.metrics.items()}
+        )
         if row.stage2_seconds:
             cells = {"": row.label} | {f"Δ {METRIC_TITLES[m]}": e.text("+", 4) for m, e in row.differences.items()}
             for metric in ("tau", "tau_scores"):
                 if metric in row.by_seed:
-                    cells[f"{METRIC_TITLES[metric]} by seed"] = " ".join(f"{value:.3f}" for value in row.by_seed[metric])
-            details.append(cells | {"Stage 2, s a fold": row.stage2_seconds.text(digits=1)} | ({"lr": f"{row.lr:g}"} if row.lr else {}))
+                    cells[f"{METRIC_TITLES[metric]} by seed"] = " ".join(
+                        f"{value:.3f}" for value in row.by_seed[metric]
+                    )
+            details.append(
+                cells
+                | {"Stage 2, s a fold": row.stage2_seconds.text(digits=1)}
+                | ({"lr": f"{row.lr:g}"} if row.lr else {})
+            )
     findings = "\n".join(f"- {escaped(finding)}" for finding in section.findings)
     return "\n\n".join([f"## {escaped(section.title)}", markdown_table(levels), markdown_table(details), findings])
 
@@ -81,7 +89,9 @@ def model_sizes(study: Study) -> list[dict[str, str]]:
                 scorer.member_logits(torch.zeros(n, dataset.spec.width))
             parameters = sum(parameter.numel() for parameter in scorer.parameters())
             gflops = f"{counter.get_total_flops() / 1e9:.2f}"
-            rows.append({"": label, "Dataset": dataset.title, "Parameters": f"{parameters:,}", "Rows": str(n), "GFLOPs": gflops})
+            rows.append(
+                {"": label, "Dataset": dataset.title, "Parameters": f"{parameters:,}", "Rows": str(n), "GFLOPs": gflops}
+            )
     return rows
 
 

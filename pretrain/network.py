@@ -10,6 +10,7 @@ from torch.nn import functional
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.errors import require
 from trimmer_env.rows import novelty, row_blocks, smooth_scores
+from trimmer_pretrain import winograd
 from trimmer_pretrain.metadata import Architecture
 
 NOVELTY_GAIN = 100.0  # lets the one novelty weight reach about 1 at the learning rate of the other weights
@@ -75,11 +76,20 @@ class Scorer(nn.Module):
         return rows if self.spec.scale == 1 else rows * self.spec.scale
 
     def member_logits(self, rows: Tensor, keep: Tensor | None = None) -> Tensor:
-        """(members, views, n) logits of prepared rows. `keep` is (views, n) bool; other rows count as zero.
-
-        Masking commutes with the convolution's matrix product, so all views share one product.
-        """
+        """(members, views, n) logits of prepared rows. `keep` is (views, n) bool; other rows count as zero."""
         n, members = len(rows), self.architecture.members
+        hidden = self._convolve(rows, keep).reshape(-1, members, self.architecture.hidden[0]).transpose(0, 1)
+        for weight, bias in list(zip(self.weights, self.biases, strict=True))[:-1]:
+            hidden = torch.baddbmm(bias, hidden.relu(), weight)
+        # Always in fp32: early scores differ by less than bf16 resolves.
+        logits = (hidden.relu().float() * self.weights[-1].mT).sum(-1) + self.biases[-1][:, 0]
+        return logits.reshape(members, -1, n)
+
+    def _convolve(self, rows: Tensor, keep: Tensor | None) -> Tensor:
+        """Masking commutes with the convolution's matrix product, so all views share one product."""
+        n = len(rows)
+        if keep is None and winograd.pays_off(rows, self.taps):
+            return winograd.convolve(rows, self.taps) + self.tap_bias
         if keep is not None and rows.is_cpu:  # on a GPU, finding the rows would stall the stream
             seen = keep.any(0).nonzero()[:, 0]
             product = rows[seen] @ self.taps
@@ -90,12 +100,7 @@ class Scorer(nn.Module):
         hidden = self.tap_bias.to(taps.dtype)
         for shift, tap in enumerate(taps.chunk(3, dim=1)):
             hidden = torch.addcmul(hidden, gate[:, shift : shift + n], tap[shift : shift + n])
-        hidden = hidden.reshape(len(gate) * n, members, -1).transpose(0, 1)
-        for weight, bias in list(zip(self.weights, self.biases, strict=True))[:-1]:
-            hidden = torch.baddbmm(bias, hidden.relu(), weight)
-        # Always in fp32: early scores differ by less than bf16 resolves.
-        logits = (hidden.relu().float() * self.weights[-1].mT).sum(-1) + self.biases[-1][:, 0]
-        return logits.reshape(members, len(gate), n)
+        return hidden
 
     @torch.no_grad()
     def flip(self, members: Tensor) -> None:

@@ -89,7 +89,10 @@ class Stage1:
     def file_name(self, checksum: str, keys: Sequence[str], seed: int) -> str:
         """Names the trained weights. Orientation and smoothing come after training, so their variants share them."""
         shape = self.architecture.hidden, self.architecture.members, self.architecture.novelty
-        return digest([checksum, keys, seed, shape, dataclasses.asdict(self.config), self.device, self.precision]) + ".safetensors"
+        return (
+            digest([checksum, keys, seed, shape, dataclasses.asdict(self.config), self.device, self.precision])
+            + ".safetensors"
+        )
 
     def untrained(self, dataset: Dataset, seed: int) -> Scorer:
         return Scorer(dataset.spec, self.architecture, seed).to(choose_device(self.device))

@@ -20,7 +20,14 @@ from trimmer_env.errors import TrimmerError, describe
 
 Options = TypeVar("Options")
 
-METRIC_TITLES = {"tau": "τ", "rho": "ρ", "f1": "F1", "tau_scores": "τ scores", "rho_scores": "ρ scores", "reward": "reward"}
+METRIC_TITLES = {
+    "tau": "τ",
+    "rho": "ρ",
+    "f1": "F1",
+    "tau_scores": "τ scores",
+    "rho_scores": "ρ scores",
+    "reward": "reward",
+}
 
 
 def printable(text: str) -> str:

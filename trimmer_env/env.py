@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import gymnasium as gym
 import numpy as np
@@ -86,7 +86,7 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
         else:
             features = spaces.Sequence(spaces.Box(low, high, (width,), np.float32), stack=True)
             mask = spaces.Sequence(spaces.Discrete(2), stack=True)
-        self.observation_space = spaces.Dict(features=features, mask=mask)
+        self.observation_space = cast(spaces.Space, spaces.Dict(features=features, mask=mask))
         self.action_space = spaces.MultiBinary(self.max_frames)
 
         self._served = set(self.videos)

@@ -104,15 +104,19 @@ class Evaluator:
 
     def report(self, per_video: Mapping[str, Metrics]) -> dict[str, Any]:
         """The JSON that commands write: means, chance, and each video. What the labels do not allow is None."""
-        return {"tau": None, "rho": None, "f1": None} | mean_metrics(per_video.values()) | {
-            "chance": mean_metrics(self.chance(per_video).values()),
-            "dataset": self.dataset.title,
-            "data_checksum": self.dataset.checksum,
-            "protocol": self.protocol,
-            "shots": self.shots,
-            "notes": self.notes,
-            "videos": dict(per_video),
-        }
+        return (
+            {"tau": None, "rho": None, "f1": None}
+            | mean_metrics(per_video.values())
+            | {
+                "chance": mean_metrics(self.chance(per_video).values()),
+                "dataset": self.dataset.title,
+                "data_checksum": self.dataset.checksum,
+                "protocol": self.protocol,
+                "shots": self.shots,
+                "notes": self.notes,
+                "videos": dict(per_video),
+            }
+        )
 
     def _reduce(self, key: str, labels: Labels) -> _Truth:
         starts = labels.shot_starts

@@ -24,7 +24,9 @@ def appeal(thumbnails: np.ndarray) -> np.ndarray:
         previous = grey
     moved = np.minimum(change[:-1], change[1:])  # share of pixels, against the more alike neighbour
     around = np.pad(contrast, 1)
-    fading = ((contrast < 0.6 * around[:-2]) & (likeness[:-1] > 0.6)) | ((contrast < 0.6 * around[2:]) & (likeness[1:] > 0.6))
+    fading = ((contrast < 0.6 * around[:-2]) & (likeness[:-1] > 0.6)) | (
+        (contrast < 0.6 * around[2:]) & (likeness[1:] > 0.6)
+    )
     blank = (bright < 28) | (contrast < 3)
     card = (plain > 0.9) | ((plain > 0.65) & (moved < 0.02))
     return np.select([blank, card | fading, moved < 0.002], [UNWANTED**2, UNWANTED, FROZEN], 1.0)

@@ -53,7 +53,12 @@ def build_dataset(entries: Sequence[Entry], out: Path, options: BuildOptions, pa
     """Write `out`, and return the videos that failed. Unless `partly`, one failure leaves it unwritten."""
     check_outputs([out], [entry.path for entry in entries])
     weights = find_weights(options.backbone, options.backbone_dir)
-    settings = {"format_version": FORMAT_VERSION, "extractor": weights.name, "stride": options.stride or 0, "shots": "kts"}
+    settings = {
+        "format_version": FORMAT_VERSION,
+        "extractor": weights.name,
+        "stride": options.stride or 0,
+        "shots": "kts",
+    }
     parts = out.with_name(f".{out.name}.parts")
     origins = {entry: digest([entry.path.name, file_version(entry.path), settings]) for entry in entries}
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -106,7 +111,7 @@ def _rows(entry: Entry, source: Source, stride: int | None) -> tuple[int, np.nda
     """The frame count to record, and the frames to sample."""
     n_frames = entry.n_frames or source.n_frames
     require(
-        abs(n_frames - source.n_frames) <= max(3, source.fps),  # decoders disagree on the last few frames
+        abs(n_frames - source.n_frames) <= max(3.0, float(source.fps)),  # decoders disagree on the last few frames
         f"{entry.path.name} has {source.n_frames} frames but its labels have {n_frames}; use the official files.",
     )
     picks = np.arange(0, source.n_frames, stride) if stride else source.each_second()
@@ -123,7 +128,9 @@ def _reusable(out: Path, settings: dict[str, Any], names: set[str]) -> dict[str,
         raise TrimmerError(f"{out} exists and is not a dataset; {cure}")
     with open_h5(out) as file:
         same = all(file.attrs.get(name) == value for name, value in settings.items())
-        require(same and all("origin" in file[key].attrs for key in file), f"{out} exists and was made otherwise; {cure}")
+        require(
+            same and all("origin" in file[key].attrs for key in file), f"{out} exists and was made otherwise; {cure}"
+        )
         lost = [key for key in file if as_text(file[key]["video_name"][()]) not in names]
         require(not lost, f"{out} holds {len(lost)} videos that are not among these; name them too, or {cure}")
         return {as_text(file[key].attrs["origin"]): key for key in file}

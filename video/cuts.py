@@ -47,13 +47,17 @@ def scan(source: Source, clips: list[Clip]) -> Scan:
     return Scan(cuts, usable)
 
 
-def fit(clips: list[Clip], found: Scan, worth: np.ndarray, times: np.ndarray, budget_s: float, min_clip_s: float) -> list[Clip]:
+def fit(
+    clips: list[Clip], found: Scan, worth: np.ndarray, times: np.ndarray, budget_s: float, min_clip_s: float
+) -> list[Clip]:
     """Exact clips within the budget, or one frame if that is longer. `worth` has a value for each frame."""
     editor = _Editor(found, times)
     # Out to the shot change where one is near, else in to it.
     clips = _merged([editor.tidy(editor.widen(clip, MARGIN_S * 0.6, only_to_cuts=True)) for clip in clips])
     clips = [c if editor.seconds(c) >= min_clip_s else editor.tidy(editor.widen(c, MARGIN_S)) for c in clips]
-    ranked = sorted(_merged(clips), key=lambda c: (editor.seconds(c) < min_clip_s - 1e-6, -worth[c.start : c.end].mean()))
+    ranked = sorted(
+        _merged(clips), key=lambda c: (editor.seconds(c) < min_clip_s - 1e-6, -worth[c.start : c.end].mean())
+    )
     long_enough = sum(editor.seconds(clip) >= min_clip_s - 1e-6 for clip in ranked)
     while True:
         kept = ranked[: max(1, long_enough)]
@@ -68,7 +72,9 @@ def fit(clips: list[Clip], found: Scan, worth: np.ndarray, times: np.ndarray, bu
     for index in reversed(range(len(kept))):  # the least worth gives up its time first
         if (excess_s := -spare_s()) > 1e-6:
             shorter = editor.shorten(kept[index], editor.seconds(kept[index]) - excess_s, worth)
-            too_short = editor.seconds(shorter) < min_clip_s - 1e-6 and (len(kept) > 1 or editor.seconds(floors[0]) <= budget_s)
+            too_short = editor.seconds(shorter) < min_clip_s - 1e-6 and (
+                len(kept) > 1 or editor.seconds(floors[0]) <= budget_s
+            )
             kept[index] = floors[index] if too_short else shorter
     for index, clip in enumerate(kept):
         others = kept[:index] + kept[index + 1 :]

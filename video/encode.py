@@ -79,7 +79,11 @@ class _AudioTrack:
     def write_until(self, seconds: float) -> None:
         while self._written <= seconds * self._sound.rate and (block := next(self._blocks, None)) is not None:
             frame = av.AudioFrame.from_ndarray(block, "fltp", self._sound.layout)
-            frame.sample_rate, frame.pts, frame.time_base = self._sound.rate, self._written, Fraction(1, self._sound.rate)
+            frame.sample_rate, frame.pts, frame.time_base = (
+                self._sound.rate,
+                self._written,
+                Fraction(1, self._sound.rate),
+            )
             self._output.mux(self._stream.encode(frame))
             self._written += frame.samples
 
@@ -124,7 +128,13 @@ class _Picture:
 
     def _graph(self, frame: av.VideoFrame) -> av.filter.Graph:
         size = (self.height, self.width) if self.shown.transpose else (self.width, self.height)
-        colours = "out_color_matrix=bt709:out_range=tv" if self.is_rgb else "out_range=pc" if self.full_range else "out_range=tv"
+        colours = (
+            "out_color_matrix=bt709:out_range=tv"
+            if self.is_rgb
+            else "out_range=pc"
+            if self.full_range
+            else "out_range=tv"
+        )
         steps = [
             ("bwdif", "mode=send_frame", frame.interlaced_frame and frame.height > 4),
             ("crop", "trunc(iw/2)*2:trunc(ih/2)*2:0:0", min(frame.width, frame.height) > 1),
@@ -136,7 +146,11 @@ class _Picture:
         ]
         graph = av.filter.Graph()
         buffer = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1000"
-        nodes = [graph.add("buffer", f"{buffer}:pixel_aspect=1/1:colorspace={int(frame.colorspace)}:range={int(frame.color_range)}")]
+        nodes = [
+            graph.add(
+                "buffer", f"{buffer}:pixel_aspect=1/1:colorspace={int(frame.colorspace)}:range={int(frame.color_range)}"
+            )
+        ]
         nodes += [graph.add(name, arguments) for name, arguments, needed in steps if needed]
         graph.link_nodes(*nodes, graph.add("buffersink")).configure()
         return graph

@@ -56,9 +56,14 @@ def report(summary: Summary, stills: list[np.ndarray], title: str, video: Path, 
     page = jinja2.Template(template, autoescape=True).render(
         title=printable(title),
         summary=summary,
-        clips=[{"segment": s, "still": jpeg(i), "at": at} for s, i, at in zip(summary.segments, stills, offsets, strict=False)],
+        clips=[
+            {"segment": s, "still": jpeg(i), "at": at}
+            for s, i, at in zip(summary.segments, stills, offsets, strict=False)
+        ],
         curve=" ".join(f"{time:.2f},{height:.1f}" for time, height in points),
-        video=_data_url("video/mp4", video.read_bytes()) if video.stat().st_size <= EMBED_BYTES else quote(os.fsencode(link)),
+        video=_data_url("video/mp4", video.read_bytes())
+        if video.stat().st_size <= EMBED_BYTES
+        else quote(os.fsencode(link)),
         clock=clock,
     )
     return page.encode()

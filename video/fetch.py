@@ -32,7 +32,9 @@ CREDITS = {
     "Its authors give the videos as CC-BY.",
     "summe": "SumMe (2.4 GB) is by Gygli, Grabner, Riemenschneider and Van Gool (ECCV 2014) and their participants.",
 }
-TERMS = "Terms: for non-commercial research, and not for redistribution. Cite the paper; the archive has the full terms."
+TERMS = (
+    "Terms: for non-commercial research, and not for redistribution. Cite the paper; the archive has the full terms."
+)
 VIDEO_SUFFIXES = (".webm", ".mp4")  # SumMe has both, and its labels count the frames of the later one
 
 

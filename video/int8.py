@@ -26,7 +26,7 @@ def measure_ranges(model: nn.Module, batches: Iterable[Tensor]) -> dict[str, flo
     points |= {f"{block}.downsample.0": f"{block}.downsample" for block in BLOCKS if block.endswith(".0")}
     hooks = [
         model.get_submodule(module).register_forward_hook(
-            lambda _m, _i, output, name=name: peaks.setdefault(name, []).extend(output.abs().amax((1, 2, 3)).tolist())  # type: ignore[misc]
+            lambda _m, _i, output, name=name: peaks.setdefault(name, []).extend(output.abs().amax((1, 2, 3)).tolist())
         )
         for name, module in points.items()
     ]
@@ -63,7 +63,19 @@ class _Convolution:
 
     def plus(self, x: Tensor, residual: Tensor, stored_as: tuple[float, int]) -> Tensor:
         return torch.ops.onednn.qconv2d_pointwise.binary(
-            x, *self.operands, residual, self.bias, *self.layout, *self.output, None, *stored_as, "sum", 1.0, "relu", [], ""
+            x,
+            *self.operands,
+            residual,
+            self.bias,
+            *self.layout,
+            *self.output,
+            None,
+            *stored_as,
+            "sum",
+            1.0,
+            "relu",
+            [],
+            "",
         )
 
 

@@ -57,8 +57,13 @@ class Settings:
 
     def __post_init__(self) -> None:
         require(self.ratio is None or self.duration is None, "Give --ratio or --duration, not both.")
-        require(self.ratio is None or 0 < self.ratio <= 1, f"--ratio is {self.ratio}; give a share up to 1, such as 0.15.")
-        require(self.duration is None or 0 < self.duration < math.inf, f"--duration is {self.duration}; give seconds above 0.")
+        require(
+            self.ratio is None or 0 < self.ratio <= 1, f"--ratio is {self.ratio}; give a share up to 1, such as 0.15."
+        )
+        require(
+            self.duration is None or 0 < self.duration < math.inf,
+            f"--duration is {self.duration}; give seconds above 0.",
+        )
         require(0 < self.min_clip < math.inf, f"--min-clip is {self.min_clip}; give seconds above 0.")
 
     @property
@@ -84,7 +89,9 @@ class Outputs:
 
     def check(self, *inputs: Path) -> None:
         check_outputs(self.given().values(), inputs)
-        require(self.video.suffix.lower() in (".mp4", ".m4v", ".mov"), f"{self.video} will be MP4; end its name in .mp4.")
+        require(
+            self.video.suffix.lower() in (".mp4", ".m4v", ".mov"), f"{self.video} will be MP4; end its name in .mp4."
+        )
         image = self.storyboard is None or self.storyboard.suffix.lower() in (".jpg", ".jpeg", ".png", ".webp")
         require(image, f"{self.storyboard} will be an image; end its name in .jpg, .png or .webp.")
 
@@ -164,7 +171,9 @@ class Summarizer:
 def _describe(source: Source, clips: list[Clip], picks: np.ndarray, scores: np.ndarray) -> Summary:
     times = source.times
     segments = tuple(
-        Segment(float(times[c.start]), float(times[c.end]), float(np.interp(range(c.start, c.end), picks, scores).mean()))
+        Segment(
+            float(times[c.start]), float(times[c.end]), float(np.interp(range(c.start, c.end), picks, scores).mean())
+        )
         for c in clips
     )
     return Summary(source.duration_s, segments, tuple(times[picks].tolist()), tuple(scores.tolist()))

@@ -23,8 +23,13 @@ class Clip:
 
 
 def plan(
-    features: np.ndarray, worth: np.ndarray, wanted: np.ndarray, picks: np.ndarray, times: np.ndarray,
-    budget_s: float, min_clip_s: float,
+    features: np.ndarray,
+    worth: np.ndarray,
+    wanted: np.ndarray,
+    picks: np.ndarray,
+    times: np.ndarray,
+    budget_s: float,
+    min_clip_s: float,
 ) -> list[Clip]:
     """Clips that hold the budget, or one piece more, so that `cuts.fit` has something to trim.
 
@@ -52,7 +57,9 @@ def plan(
     return [Clip(int(first), int(last)) for first, last in edges[bounds[runs]]]
 
 
-def _pieces(features: np.ndarray, wanted: np.ndarray, edges_s: np.ndarray, min_s: float, longest_s: float) -> np.ndarray:
+def _pieces(
+    features: np.ndarray, wanted: np.ndarray, edges_s: np.ndarray, min_s: float, longest_s: float
+) -> np.ndarray:
     """Row bounds of the candidates: shots, with short ones joined and long ones split."""
     n = len(features)
     shots = kts(features, SHOT_PENALTY)

@@ -22,5 +22,8 @@ def backbone_for(model: Path, asked: str | None) -> str:
         not (known and asked) or known in (asked, f"timm/{asked}"),
         f"{model} was made for features from {known}, not {asked}; drop --backbone, or use another model.",
     )
-    require(known is None or "/" in known, f"{model} was trained on {known} features; train on a dataset from `trimmer extract`.")
+    require(
+        known is None or "/" in known,
+        f"{model} was trained on {known} features; train on a dataset from `trimmer extract`.",
+    )
     return str(known or asked)

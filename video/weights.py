@@ -42,7 +42,9 @@ def find_weights(name: str = DEFAULT_BACKBONE, folder: Path | None = None) -> We
         )
     except (KeyError, TypeError):
         raise TrimmerError(f"{config_file} is not a timm model's; use one from https://huggingface.co/timm.") from None
-    require(not chosen or repo.split("/")[1] == found, f"{chosen} holds {found}, not {repo}; name the folder of {repo}.")
+    require(
+        not chosen or repo.split("/")[1] == found, f"{chosen} holds {found}, not {repo}; name the folder of {repo}."
+    )
     return weights
 
 

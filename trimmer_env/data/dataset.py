@@ -85,7 +85,7 @@ class Dataset:
 def _read_features(group: h5py.Group) -> np.ndarray:
     key = group.name.lstrip("/")
     require("features" in group, f"{key} has no 'features'; extract it again or remove it.")
-    shape = getattr(group["features"], "shape", None) or (0,)
+    shape: tuple[int, ...] = getattr(group["features"], "shape", None) or (0,)
     require(0 not in shape, f"{key} has empty features; extract it again or remove it.")
     require(len(shape) == 2, f"{key} has features of shape {shape}; store them as rows x width.")
     require(shape[0] <= MAX_ROWS, f"{key} has {shape[0]:,} rows, past the limit of {MAX_ROWS:,}; split it.")

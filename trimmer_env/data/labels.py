@@ -28,7 +28,8 @@ def read_labels(group: h5py.Group, n_rows: int, annotations: Annotations | None 
     key = group.name.lstrip("/")
     picks, shots, stored = (read_numbers(group, name) for name in ("picks", "change_points", "n_frames"))
     require(stored is None or stored.size == 1, f"{key}: 'n_frames' must be one number; mend it.")
-    require(picks is None or picks.size == n_rows, f"{key} has {n_rows} rows but {np.size(picks)} picks; mend it.")
+    if picks is not None:
+        require(picks.size == n_rows, f"{key} has {n_rows} rows but {picks.size} picks; mend it.")
     if shots is not None and not shots.size:
         shots = None
     pairs = shots is None or (shots.ndim == 2 and shots.shape[1] == 2)

@@ -54,9 +54,7 @@ def as_text(value: Any) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def write_video(
-    group: h5py.Group, features: np.ndarray, picks: np.ndarray, shots: np.ndarray, **extra: Any
-) -> None:
+def write_video(group: h5py.Group, features: np.ndarray, picks: np.ndarray, shots: np.ndarray, **extra: Any) -> None:
     """Fill a video's group. `shots` is (m, 2): the first and the last frame of each shot."""
     items = {
         "features": features,

@@ -1,0 +1,1 @@
+"""Speed and memory, each beside a plain baseline in the same run."""
