@@ -78,8 +78,9 @@ class Reinforce:
     def configure(self, settings: AgentSettings) -> None:
         defaults = dataclasses.asdict(RECIPES[settings.recipe])
         for name, value in settings.options.items():
-            fits = name in defaults and isinstance(value, str) == isinstance(defaults[name], str)
-            require(fits, f"REINFORCE has no option {name}={value}; it has {defaults}.")
+            default = defaults.get(name)
+            fits = isinstance(value, str) if isinstance(default, str) else isinstance(value, int | float) and value >= 0
+            require(fits and name in defaults, f"REINFORCE has no option {name}={value}; it has {defaults}.")
         given = {"epochs": settings.epochs, "episodes": settings.episodes, "lr": settings.lr, **settings.options}
         self.config, self.bf16 = with_given(RECIPES[settings.recipe], **given), settings.bf16
         usable = self.config.baseline == "moving" or (self.config.baseline == "leave-one-out" and settings.episodes > 1)

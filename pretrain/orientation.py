@@ -15,7 +15,8 @@ def orient(scorer: Scorer, dataset: Dataset, keys: Sequence[str]) -> list[bool]:
 
     The cue is a row's mean activation. That means nothing for zero-centred features, which use motion.
     """
-    centred = dataset.low < -0.25 * dataset.high
+    rows = dataset.features(keys[0])
+    centred = dataset.low < 0 and abs(rows.mean()) < 0.2 * rows.std()
     agreement = np.zeros(scorer.architecture.members)
     for key in keys:
         features = dataset.features(key)

@@ -2,8 +2,13 @@
 
 import numpy as np
 
-UNWANTED = 0.02  # not 0: a video of nothing but slides still fills its budget
+UNWANTED = 0.02
 FROZEN = 0.3
+
+
+def allowed(factors: np.ndarray, share: float) -> np.ndarray:
+    """The rows that a summary of this share may use: cards, then blanks, only where it could not be filled without."""
+    return next((rows for rows in (factors > UNWANTED, factors >= UNWANTED) if rows.mean() >= 0.8 * share), factors > 0)
 
 
 def appeal(thumbnails: np.ndarray) -> np.ndarray:

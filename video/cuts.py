@@ -10,6 +10,7 @@ from trimmer_video.source import Source
 
 MARGIN_S = 1.0  # looked at on each side of a clip
 FLASH_S = 0.9  # no clip opens or closes with less of a shot than this
+SHUN_S = 0.4  # around a sample that is black or a title card, up to the next cut
 CUT_CHANGE, CUT_RATIO = 8.0, 2.5  # a cut changes the picture by this many levels, and this times the frames around
 
 
@@ -23,7 +24,8 @@ class Scan:
     """The frame was looked at, and is not much fainter than its clip."""
 
 
-def scan(source: Source, clips: list[Clip]) -> Scan:
+def scan(source: Source, clips: list[Clip], shunned: np.ndarray) -> Scan:
+    """Look at every frame in and around the clips. No clip may grow up to one of the `shunned` frames."""
     seen = np.zeros(source.n_frames, bool)
     spans = [
         slice(source.frame_at(source.times[clip.start] - MARGIN_S), source.frame_at(source.times[clip.end] + MARGIN_S))
@@ -39,11 +41,16 @@ def scan(source: Source, clips: list[Clip]) -> Scan:
         change[number] = np.abs(image - previous).mean() if number and seen[number - 1] else 0
         previous = image
     # The second largest change nearby: another cut, or a repeated frame, must not decide.
-    nearby = np.lib.stride_tricks.sliding_window_view(np.pad(change, 3), 7)[seen][:, [0, 1, 2, 4, 5, 6]]
+    reach = int(np.clip(0.4 * source.fps, 3, 48))
+    nearby = np.delete(np.lib.stride_tricks.sliding_window_view(np.pad(change, reach), 2 * reach + 1)[seen], reach, 1)
     cuts, usable = np.zeros_like(seen), np.zeros_like(seen)
     cuts[seen] = change[seen] > np.maximum(CUT_CHANGE, CUT_RATIO * np.sort(nearby, axis=1)[:, -2])
     for clip, span in zip(clips, spans, strict=True):
         usable[span] |= contrast[span] >= 0.5 * np.median(contrast[clip.start : clip.end])
+    shot = np.cumsum(cuts)
+    for frame in shunned:
+        near = slice(source.frame_at(source.times[frame] - SHUN_S), source.frame_at(source.times[frame] + SHUN_S) + 1)
+        usable[near] &= shot[near] != shot[frame]
     return Scan(cuts, usable)
 
 

@@ -20,7 +20,7 @@ from trimmer_env.rows import unit_rows
 from trimmer_env.summary import SUMMARY_RATIO
 from trimmer_pretrain.metadata import read_metadata
 from trimmer_video import cuts, exports
-from trimmer_video.appeal import UNWANTED, appeal
+from trimmer_video.appeal import allowed, appeal
 from trimmer_video.encode import encode
 from trimmer_video.features import Extractor
 from trimmer_video.plan import Clip, plan
@@ -158,10 +158,13 @@ class Summarizer:
             return [Clip(0, source.n_frames)]
         min_clip_s = min(self.settings.min_clip, budget_s)
         worth = (0.25 + 0.75 * (scores - scores.min()) / max(np.ptp(scores), 1e-6)) * factors
+        wanted = allowed(factors, budget_s / source.duration_s)
         by_frame, attempts = np.interp(np.arange(source.n_frames), picks, worth), {}
         for surplus in (1, 1.5, 2.5):  # fades and stubs may cost the planned clips much of their length
-            planned = plan(features, worth, factors > UNWANTED, picks, source.times, surplus * budget_s, min_clip_s)
-            clips = cuts.fit(planned, cuts.scan(source, planned), by_frame, source.times, budget_s, min_clip_s)
+            planned = plan(features, worth, wanted, picks, source.times, surplus * budget_s, min_clip_s)
+            clips = cuts.fit(
+                planned, cuts.scan(source, planned, picks[~wanted]), by_frame, source.times, budget_s, min_clip_s
+            )
             attempts[kept_s := sum(source.times[clip.end] - source.times[clip.start] for clip in clips)] = clips
             if kept_s >= 0.92 * budget_s - 1 / source.fps:
                 break

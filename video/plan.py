@@ -7,9 +7,9 @@ import numpy as np
 
 from trimmer_env.rows import unit_rows
 from trimmer_env.summary import Timeline, knapsack, kts
-from trimmer_video.appeal import UNWANTED
 
 LONGEST_PIECE_S = 6.0
+SCRAP = 0.05  # factor for a piece too short to be a clip
 SHOT_PENALTY = 0.5  # KTS's vmax: at one row a second, 1 merges a trailer's short shots
 DUPLICATE = 0.8, 0.97  # cosines between which a piece goes from new to a repeat
 
@@ -33,7 +33,7 @@ def plan(
 ) -> list[Clip]:
     """Clips that hold the budget, or one piece more, so that `cuts.fit` has something to trim.
 
-    Each row has features, `worth` (its score times its appeal), `wanted` (not black, a fade or a card)
+    Each row has features, `worth` (its score times its appeal), `wanted` (whether it may be used)
     and its frame in `picks`. `times` has each frame's start, then the video's end.
     """
     edges = np.concatenate([[0], (picks[:-1] + picks[1:] + 1) // 2, [len(times) - 1]])  # the frames of each row
@@ -41,7 +41,8 @@ def plan(
     bounds = _pieces(features, wanted, times[edges], min_clip_s, longest_s)
     lengths = np.diff(times[edges[bounds]])
     values = Timeline(len(times) - 1, edges[:-1], edges[bounds[:-1]]).shot_means(worth)
-    values[lengths < 0.75 * min_clip_s] *= UNWANTED**3
+    values[lengths < 0.75 * min_clip_s] *= SCRAP
+    values[~wanted[bounds[:-1]]] = 0
     directions = unit_rows(np.add.reduceat(unit_rows(features), bounds[:-1]))
     values = _discount_repeats(values, directions, lengths, 2 * budget_s)
 
@@ -50,7 +51,7 @@ def plan(
     offers = np.where(values >= 0.9 * marginal, values * lengths, 0)  # no poor piece, just because it fits a gap
     chosen = knapsack(offers, np.ceil(lengths / unit_s - 1e-6), int(budget_s / unit_s))
     for piece in ranked:
-        if lengths[chosen].sum() >= budget_s:
+        if lengths[chosen].sum() >= budget_s or not values[piece]:
             break
         chosen[piece] = True
     runs = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)

@@ -66,18 +66,22 @@ class Source:
                 if len(listed) > MAX_FRAMES:
                     raise TrimmerError(f"{path} is past the limit of {MAX_FRAMES:,} frames; split it.")
             require(any(not entry[3] for entry in listed), f"{path} has no video frames; give a whole video file.")
-            # Raw streams have no timestamps, and AVI's follow the order of decoding.
-            reordered_avi = container.format.name == "avi" and stream.codec_context.has_b_frames
-            self._timed = not reordered_avi and all(entry[0] is not None for entry in listed)
-            self.time_base: Fraction = stream.time_base if self._timed and stream.time_base else 1 / rate
+            time_base = stream.time_base
+            guessed_order = container.format.name in ("avi", "mpeg") and stream.codec_context.has_b_frames
         stamps, lengths, keys, hidden = zip(*listed, strict=True)
-        self._pts = np.array(stamps) if self._timed else np.arange(len(listed))
+        stamped = None not in stamps
+        self.time_base: Fraction = time_base if stamped and time_base else 1 / rate
+        # Where packets' timestamps are absent or not their frames', the k-th frame decoded is the k-th shown.
+        self._timed = stamped and not guessed_order
+        self._pts, count = np.array(stamps if stamped else range(len(stamps))), np.arange(len(stamps))
+        if not self._timed:
+            self._pts = np.maximum.accumulate(np.sort(self._pts) - count) + count
         self._is_key = np.array(keys)
         continuous = (np.diff(self._pts[self._is_key]) >= 0).all()
         require(continuous, f"The timestamps of {path} jump back; mend them with `ffmpeg -i FILE -c copy NEW.mkv`.")
         shown = np.unique(self._pts[~np.array(hidden)])
         usual = float(np.median(np.diff(shown))) if len(shown) > 1 else float(1 / (rate * self.time_base))
-        last = lengths[int(self._pts.argmax())] if self._timed else 1
+        last = lengths[int(self._pts.argmax())] if stamped else 1
         self._build_grid(shown, int(shown[-1]) + max(last, round(usual), 1))
         self.fps = rate if abs(rate * self.time_base * usual - 1) < 0.05 else 1 / (self.time_base * Fraction(usual))
 
@@ -103,9 +107,9 @@ class Source:
         keyframes = np.flatnonzero(np.isin(self._frame_pts, self._pts[self._is_key]))
         key_times, picks, target = self.times[keyframes], [0], 1.0
         while target < self.duration_s:
-            near = int(np.searchsorted(key_times, target - 0.25))
-            if prefer_keyframes and near < len(keyframes) and key_times[near] <= target + 0.25:
-                target = float(key_times[near])
+            low, high = np.searchsorted(key_times, [target - 0.25, target + 0.25])
+            if prefer_keyframes and low < high:
+                target = float(key_times[low + np.abs(key_times[low:high] - target).argmin()])
             picks.append(min(self.frame_at(target + 0.002), self.n_frames - 1))  # containers round to 1 ms
             target += 1
         return np.unique(picks)
@@ -156,8 +160,9 @@ class Source:
                 if take and can_skip:
                     codec.skip_frame = "DEFAULT" if is_wanted[position] else "NONREF"
                 for frame in decoded(stream, packet if take else None):
-                    if not self._timed or frame.pts is not None:
-                        yield frame.pts if self._timed else count, frame
+                    pts = frame.pts if self._timed else int(self._pts[min(count, len(self._pts) - 1)])
+                    if pts is not None:
+                        yield pts, frame
                     count += 1
                 if not take:
                     codec.flush_buffers()

@@ -1,0 +1,55 @@
+import json
+
+import pytest
+import safetensors.torch
+import timm
+import torch
+
+from trimmer_env.data.spec import FeatureSpec
+from trimmer_pretrain.checkpoint import save_checkpoint
+from trimmer_pretrain.network import Scorer
+from trimmer_pretrain.recipes import PLUS_ARCHITECTURE
+from trimmer_video import Summarizer
+from trimmer_video.weights import DEFAULT_BACKBONE, FILES
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A folder with an untrained small backbone, and an untrained scorer for it. No download is needed."""
+    folder = tmp_path_factory.mktemp("tiny")
+    torch.manual_seed(0)
+    network = timm.create_model("test_resnet", num_classes=0, zero_init_last=False).train()
+    with torch.no_grad():
+        for _ in range(30):
+            network(torch.randn(4, 3, 8, 8).repeat_interleave(4, 2).repeat_interleave(4, 3))
+    safetensors.torch.save_file(network.state_dict(), folder / "model.safetensors")
+    inputs = {"tag": "random", "input_size": [3, 32, 32], "crop_pct": 0.875, "mean": [0.5] * 3, "std": [0.25] * 3}
+    (folder / "config.json").write_text(json.dumps({"architecture": "test_resnet", "pretrained_cfg": inputs}))
+    spec = FeatureSpec(network.num_features, extractor="timm/test_resnet.random")
+    save_checkpoint(folder / "scorer.safetensors", Scorer(spec, PLUS_ARCHITECTURE))
+    return folder
+
+
+@pytest.fixture
+def models(tiny):
+    return "--model", tiny / "scorer.safetensors", "--backbone-dir", tiny
+
+
+@pytest.fixture
+def backbone(tiny):
+    return "--backbone", "test_resnet.random", "--backbone-dir", tiny
+
+
+@pytest.fixture
+def settings(tiny):
+    return {"model": tiny / "scorer.safetensors", "backbone_dir": tiny}
+
+
+@pytest.fixture(scope="session")
+def resnet50():
+    """Summarizers with the shipped model: as by default, and in fp32."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if not all(isinstance(try_to_load_from_cache(DEFAULT_BACKBONE, file), str) for file in FILES):
+        pytest.skip("needs the backbone, which the first `trimmer summarize` downloads")
+    return Summarizer(), Summarizer(exact=True)

@@ -1,0 +1,153 @@
+import html
+import json
+import os
+import re
+import resource
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import media
+import numpy as np
+import opentimelineio as otio
+import pytest
+from PIL import Image
+from processes import COMMAND, cluster, stop_when
+from scipy import stats
+
+from trimmer_env.data.dataset import open_dataset
+from trimmer_env.rows import unit_rows
+from trimmer_video import summarize
+from trimmer_video.shipped import SHIPPED_MODEL
+from trimmer_video.source import Source
+
+PROBE = """<script>
+addEventListener("load", () => {
+  const seen = [], box = chart.getBoundingClientRect(), clip = clips[1];
+  clip.button.click();
+  seen.push(video.currentTime);
+  const clientX = box.left + box.width * (clip.start + 1) / chart.viewBox.baseVal.width;
+  chart.dispatchEvent(new MouseEvent("click", {clientX}));
+  seen.push(video.currentTime, document.querySelector("h1").textContent, document.images[1].naturalWidth);
+  document.title = JSON.stringify(seen);
+});
+</script>"""
+
+
+def test_every_output(trimmer, models):
+    media.write("in.mp4", 30)
+    extras = ("--json", "s.json", "--storyboard", "s.png", "--report", "s.html", "--otio", "s.otio")
+    trimmer("summarize", "in.mp4", "-o", "s.mp4", "--duration", 7, *extras, *models)
+    summary = json.loads(Path("s.json").read_text())
+    assert summary["duration"] == 30 and len(summary["times"]) == len(summary["scores"]) >= 29
+    for track in otio.adapters.read_from_file("s.otio").tracks:
+        spans = [
+            (c.source_range.start_time.to_seconds(), c.source_range.end_time_exclusive().to_seconds()) for c in track
+        ]
+        assert np.allclose(spans, [(segment["start"], segment["end"]) for segment in summary["segments"]])
+        assert track[0].media_reference.target_url == Path("in.mp4").absolute().as_uri()
+    assert Image.open("s.png").width > 250 * len(summary["segments"])
+    assert not re.search(r'(src|href)="(?!data:)', Path("s.html").read_text())
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_the_report_seeks_on_click_and_keeps_names_as_text(settings):
+    name = "<img src=x onerror=alert(1)> & é.mp4"
+    media.write(name, 40)
+    first = summarize(name, "s.mp4", report="s.html", duration=9, **settings).segments[0]
+    Path("probe.html").write_text(Path("s.html").read_text().replace("</body>", PROBE + "</body>"))
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom"
+    sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
+    command = ["chromium", *flags.split(), *sandbox, f"--user-data-dir={Path('profile').absolute()}"]
+    page = subprocess.run(
+        [*command, Path("probe.html").absolute().as_uri()], capture_output=True, text=True, timeout=120
+    )
+    by_clip, by_chart, heading, width = json.loads(html.unescape(re.search("<title>(.*)</title>", page.stdout)[1]))
+    assert (by_clip, by_chart - 1) == pytest.approx((first.end - first.start,) * 2, abs=0.1)
+    assert heading == name and width > 0
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["-o in.mp4", "--json in.mp4", "-o s.mp4 --json s.mp4", "-o s.avi", "--ratio 15", "--ratio 0.1 --duration 5",
+     "--duration 0", "--storyboard s.txt", "--backbone resnet18.a1_in1k", "--device cuda:99", "-o in.mp4/s.mp4"],
+)  # fmt: skip
+def test_bad_options_lose_nothing(refused, models, options):
+    content = media.write(Path("in.mp4"), 2).read_bytes()
+    refused("summarize", "in.mp4", *models, *options.split())
+    assert [path.read_bytes() for path in Path().iterdir()] == [content]
+
+
+def test_a_backbone_folder_must_hold_the_models_backbone(refused, tiny):
+    media.write("in.mp4", 2)
+    assert "holds test_resnet.random" in refused("summarize", "in.mp4", "--backbone-dir", tiny)
+
+
+def test_offline_the_error_says_what_to_do():
+    media.write("in.mp4", 2)
+    environment = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": "nothing", "HF_HUB_CACHE": "nothing"}
+    done = subprocess.run([*COMMAND, "summarize", "in.mp4"], env=environment, capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.count("\n") == 1 and "--backbone-dir" in done.stderr
+
+
+def test_ctrl_c_and_a_full_disk_leave_nothing(models):
+    media.write("in.mp4", 40)
+    Path("out").mkdir()
+    command = ["summarize", "in.mp4", "-o", "out/s.mp4", "--json", "out/s.json", "--ratio", "1", *map(str, models)]
+    assert stop_when(lambda: any(Path("out").iterdir()), signal.SIGINT, *command) == (130, "interrupted\n")
+    assert not any(Path("out").iterdir())
+
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    done = subprocess.run([*COMMAND, *command], preexec_fn=small_disk, capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.count("\n") == 1 and "disk is full" in done.stderr
+    assert not any(Path("out").iterdir())
+
+
+def test_a_folder_goes_past_a_bad_file_and_skips_finished_ones(trimmer, models):
+    Path("in/deep").mkdir(parents=True)
+    for name in ("a.mp4", "a.mkv", "deep/z.mp4"):
+        media.write(f"in/{name}", 3)
+    Path("in/bad.mp4").write_text("no")
+    assert "bad.mp4" in trimmer("summarize", "in", *models, status=1).err
+    made = {str(path) for path in Path("in").rglob("*.summary.mp4")}
+    assert made == {"in/a.mp4.summary.mp4", "in/a.mkv.summary.mp4", "in/deep/z.summary.mp4"}
+    Path("in/bad.mp4").unlink()
+    assert trimmer("summarize", "in", *models).out.count("already done") == 3
+    assert trimmer("summarize", "in", *models, "--ratio", 0.5).out.count("Wrote") == 3
+
+
+def test_a_folder_on_a_cluster(trimmer, models):
+    Path("in").mkdir()
+    media.write("in/a.mp4", 8)
+    with cluster(1, processes=False) as running:
+        trimmer("summarize", "in", "-o", "far", "--json", "far", *models, "--scheduler", running.scheduler_address)
+    trimmer("summarize", "in", "-o", "near", "--json", "near", *models)
+    assert Path("far/a.summary.json").read_text() == Path("near/a.summary.json").read_text()
+
+
+def test_the_shipped_model(resnet50):
+    assert SHIPPED_MODEL.stat().st_size < 15e6
+    source = Source(media.write(Path("in.mp4"), 6, size=(320, 240)))
+    quick, exact = (s.extractor.sample(source, source.each_second()).features for s in resnet50)
+    assert (unit_rows(quick) * unit_rows(exact)).sum(1).min() > 0.97
+    assert np.ptp(resnet50[0].score(quick)) > 0
+
+
+def test_real_footage_matches_the_dataset_and_int8_keeps_the_ranking(resnet50, real_data):
+    path = real_data.parent / "videos/tvsum-XzYM3PfTM4w-2fps.mp4"
+    if not path.exists():
+        pytest.skip("needs TVSum's video_5 beside TRIMMER_DATA")
+    source = Source(path)
+    quick, exact = (s.extractor.sample(source, source.each_second()[:111]).features for s in resnet50)
+    assert np.median((unit_rows(exact) * unit_rows(open_dataset("tvsum").features("video_5"))).sum(1)) >= 0.98
+    assert stats.spearmanr(resnet50[0].score(quick), resnet50[0].score(exact))[0] >= 0.98
+
+
+def test_the_python_example_in_the_docs(resnet50):
+    media.write("talk.mp4", 8)
+    example = re.search(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/video.md").read_text(), re.S)[1]
+    exec(example, {})
+    assert media.frames("short.mp4")
