@@ -11,7 +11,9 @@ from trimmer_video.source import Source
 MARGIN_S = 1.0  # looked at on each side of a clip
 FLASH_S = 0.9  # no clip opens or closes with less of a shot than this
 SHUN_S = 0.4  # around a sample that is black or a title card, up to the next cut
-CUT_CHANGE, CUT_RATIO = 8.0, 2.5  # a cut changes the picture by this many levels, and this times the frames around
+FADED = 0.7  # of the contrast of the frames nearby in the same shot
+CUT_RATIO = 2.5  # a cut changes the picture this many times as much as the frames around it do
+CUT_CHANGE = 8.0, 45.0  # in levels: a smaller change is never a cut, and a larger one always
 
 
 @dataclass(frozen=True)
@@ -21,18 +23,15 @@ class Scan:
     cuts: np.ndarray
     """The frame opens a shot."""
     usable: np.ndarray
-    """The frame was looked at, and is not much fainter than its clip."""
+    """The frame was looked at, and is neither in a fade nor shunned."""
 
 
 def scan(source: Source, clips: list[Clip], shunned: np.ndarray) -> Scan:
     """Look at every frame in and around the clips. No clip may grow up to one of the `shunned` frames."""
     seen = np.zeros(source.n_frames, bool)
-    spans = [
-        slice(source.frame_at(source.times[clip.start] - MARGIN_S), source.frame_at(source.times[clip.end] + MARGIN_S))
-        for clip in clips
-    ]
-    for span in spans:
-        seen[span] = True
+    for clip in clips:
+        first, last = source.times[clip.start] - MARGIN_S, source.times[clip.end] + MARGIN_S
+        seen[source.frame_at(first) : source.frame_at(last)] = True
     change, contrast = np.zeros(source.n_frames), np.zeros(source.n_frames)
     scale, previous = Scaler(source.pixel_aspect, 36, "FAST_BILINEAR"), np.zeros(1, np.float32)
     for number, frame in source.frames(np.flatnonzero(seen), rough=True):
@@ -44,10 +43,11 @@ def scan(source: Source, clips: list[Clip], shunned: np.ndarray) -> Scan:
     reach = int(np.clip(0.4 * source.fps, 3, 48))
     nearby = np.delete(np.lib.stride_tricks.sliding_window_view(np.pad(change, reach), 2 * reach + 1)[seen], reach, 1)
     cuts, usable = np.zeros_like(seen), np.zeros_like(seen)
-    cuts[seen] = change[seen] > np.maximum(CUT_CHANGE, CUT_RATIO * np.sort(nearby, axis=1)[:, -2])
-    for clip, span in zip(clips, spans, strict=True):
-        usable[span] |= contrast[span] >= 0.5 * np.median(contrast[clip.start : clip.end])
+    cuts[seen] = change[seen] > np.clip(CUT_RATIO * np.sort(nearby, axis=1)[:, -2], *CUT_CHANGE)
     shot = np.cumsum(cuts)
+    for frame in np.flatnonzero(seen):
+        near = slice(max(frame - 2 * reach, 0), frame + 2 * reach + 1)
+        usable[frame] = contrast[frame] >= FADED * contrast[near][shot[near] == shot[frame]].max() - 1
     for frame in shunned:
         near = slice(source.frame_at(source.times[frame] - SHUN_S), source.frame_at(source.times[frame] + SHUN_S) + 1)
         usable[near] &= shot[near] != shot[frame]

@@ -57,7 +57,8 @@ def test_the_report_seeks_on_click_and_keeps_names_as_text(settings):
     media.write(name, 40)
     first = summarize(name, "s.mp4", report="s.html", duration=9, **settings).segments[0]
     Path("probe.html").write_text(Path("s.html").read_text().replace("</body>", PROBE + "</body>"))
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync --dump-dom"
     sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
     command = ["chromium", *flags.split(), *sandbox, f"--user-data-dir={Path('profile').absolute()}"]
     page = subprocess.run(

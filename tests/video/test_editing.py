@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from trimmer_video import summarize
-from trimmer_video.appeal import UNWANTED, appeal
+from trimmer_video.appeal import CARD, appeal
 from trimmer_video.cuts import Scan, fit
 from trimmer_video.plan import plan
 
@@ -57,7 +57,7 @@ def test_new_content_beats_a_repeat():
 def test_blank_frames_fades_and_cards_are_marked():
     footage = [media.scene(0, shift=shift) for shift in range(0, 12, 3)]
     pictures = [*footage, footage[-1] // 3, footage[0] * 0, card(), card()]
-    assert (appeal(np.stack(pictures)) <= UNWANTED).tolist() == [False] * 4 + [True] * 4
+    assert (appeal(np.stack(pictures)) <= CARD).tolist() == [False] * 4 + [True] * 4
 
 
 def test_cuts_land_on_shot_changes_and_junk_stays_out(settings):
