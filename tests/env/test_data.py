@@ -153,7 +153,13 @@ def test_summe_gt_files(small):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("a\tVT\t1,2\na\tVT\t1,2,3", "line 2"), ("a\tVT\t1,2,x", "no number"), ("", "no lines")]
+    ("text", "cause"),
+    [
+        ("a\tVT\t1,2\na\tVT\t1,2,3", "line 2"),
+        ("a\tVT\t1,2,x", "no number"),
+        ("", "no lines"),
+        ("a\tVT\t1,2\na\tVT\t1,2\nA\tVT\t1,2", "only one line"),
+    ],
 )
 def test_bad_ratings(text, cause):
     Path("r.tsv").write_text(text)

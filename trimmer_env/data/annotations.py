@@ -64,7 +64,7 @@ def _read_tvsum_tsv(path: Path) -> dict[str, np.ndarray]:
     for number, line in enumerate(read_text(path).splitlines(), 1):
         cells = re.split(r"\s*[\t,;|]\s*", line.replace('"', "").strip(" \t,;|\xa0"), maxsplit=2)
         is_data = len(cells) == 3 and re.match(r"\d+(\.\d*)?\s*[\t,;]\s*\d", cells[2])
-        if cells == [""] or line.startswith("#") or not (is_data or rows):  # blank, comment, title or header
+        if not is_data and (cells == [""] or line.startswith("#") or not rows):  # blank, comment, title or header
             continue
         where = f"{path}, line {number}"
         require(is_data, f"{where} is not an id, a category and comma-separated ratings; mend or remove it.")
@@ -81,6 +81,9 @@ def _read_tvsum_tsv(path: Path) -> dict[str, np.ndarray]:
         )
         earlier.append(ratings)
     require(rows, f"{path} has no lines of id, category and ratings; use ydata-tvsum50-anno.tsv.")
+    # A mistyped id would silently take an annotator from its video.
+    strays = [name for name, ratings in rows.items() if len(ratings) == 1]
+    require(len(strays) in (0, len(rows)), f"{path} has only one line for {strays[:3]}; mend the id, or remove it.")
     return {name: np.stack(ratings) for name, ratings in rows.items()}
 
 

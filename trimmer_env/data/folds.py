@@ -1,5 +1,6 @@
 """Cross-validation folds: seeded and disjoint, or from a split file."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -62,10 +63,10 @@ def _parse(path: Path) -> list[tuple[Any, Any]]:
     if suffix not in (".json", ".yml", ".yaml"):
         pairs = []
         for number, line in enumerate(read_text(path).splitlines(), 1):
-            if line.strip() and not line.lstrip().startswith("#"):
+            if line.strip(" \t,;") and not line.lstrip().startswith("#"):
                 parts = line.split("/")
                 require(len(parts) == 4, f"{path}, line {number}: write NAME/splitK/train,keys/test,keys.")
-                pairs.append((parts[2].split(","), parts[3].split(",")))
+                pairs.append((re.split('[,;\t"]', parts[2]), re.split('[,;\t"]', parts[3])))
         return pairs
     try:
         entries = read_json(path) if suffix == ".json" else yaml.safe_load(read_text(path))
