@@ -19,6 +19,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from trimmer_agents.protocol import AgentSettings
 from trimmer_env.console import run_command
 from trimmer_env.errors import require
+from trimmer_pretrain.device import one_blas_thread
 from trimmer_pretrain.network import Scorer
 from trimmer_pretrain.recipes import with_given
 
@@ -86,6 +87,7 @@ class Reinforce:
         usable = self.config.baseline == "moving" or (self.config.baseline == "leave-one-out" and settings.episodes > 1)
         require(usable, "The baseline is moving, or leave-one-out with --episodes 2 or more.")
 
+    @one_blas_thread()
     def learn(self, env: gym.Env) -> None:
         config, videos = self.config, env.get_wrapper_attr("videos")
         if config.anchor:

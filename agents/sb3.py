@@ -14,6 +14,7 @@ from trimmer_agents.protocol import AgentSettings
 from trimmer_agents.sb3_policy import FramePolicy
 from trimmer_env.errors import require
 from trimmer_env.wrappers import FlatFeatures, RepeatVideo, StandardizeReward
+from trimmer_pretrain.device import one_blas_thread
 from trimmer_pretrain.network import Scorer
 
 __all__ = ["A2CAgent", "FlatFeatures", "FramePolicy", "PPOAgent", "StandardizeReward", "check_rollout"]
@@ -53,6 +54,7 @@ class A2CAgent:
         require(self._arguments()["n_steps"] > 1, "n_steps must be 2 or more, to normalise advantages.")
         check_rollout(self._arguments()["n_steps"], settings.padded_shape)
 
+    @one_blas_thread()
     def learn(self, env: gym.Env) -> None:
         settings, arguments = self.settings, self._arguments()
         budget = settings.epochs * settings.episodes * len(env.get_wrapper_attr("videos"))

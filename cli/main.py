@@ -1,5 +1,6 @@
 """`trimmer COMMAND ...`. Only the chosen command is imported."""
 
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -39,5 +40,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     return run_command(getattr(module, COMMANDS[name][1]), module.main, f"trimmer {name}", args)
 
 
+def script() -> None:
+    """The process of the `trimmer` command. Collecting PyTorch's objects would add most of a second at each end."""
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    script()

@@ -1,8 +1,11 @@
 """Where the network runs, and in which precision."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
+import threadpoolctl
 import torch
 
 from trimmer_env.errors import require
@@ -32,3 +35,10 @@ def uses_bf16(device: torch.device, precision: Precision = "auto") -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For loops that alternate NumPy and PyTorch: each one's idle threads would spin while the other works."""
+    with threadpoolctl.threadpool_limits(1, user_api="blas"):
+        yield

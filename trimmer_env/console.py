@@ -84,6 +84,9 @@ def run_command(
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (TrimmerError, OSError, MemoryError) as error:
         if os.environ.get("TRIMMER_DEBUG"):
             raise
@@ -98,7 +101,7 @@ def _parse(options: type[Options], prog: str, args: Sequence[str] | None) -> Opt
     panel = io.StringIO()
     try:
         with contextlib.redirect_stderr(panel):
-            return tyro.cli(options, prog=prog, args=args)
+            return tyro.cli(options, prog=prog, args=args, config=(tyro.conf.DisallowNone,))
     except SystemExit as stop:
         if not stop.code:
             raise

@@ -10,12 +10,11 @@ from typing import Annotated, Any
 import tyro
 
 from trimmer_env.console import say
-from trimmer_env.errors import TrimmerError, require
+from trimmer_env.errors import require
 from trimmer_env.files import file_version
 from trimmer_env.jobs import run_jobs
 from trimmer_video.folders import find_videos, report_failures
-from trimmer_video.pipeline import TAG, Outputs, Settings, Summarizer, default_output
-from trimmer_video.source import open_media
+from trimmer_video.pipeline import Outputs, Settings, Summarizer, default_output
 from trimmer_video.summary import clock
 
 EXTRAS = {"json": ".json", "storyboard": ".jpg", "report": ".html", "otio": ".otio"}
@@ -57,11 +56,9 @@ def main(options: SummarizeOptions) -> None:
     planned = _folder_outputs(options, files) if many else [_file_outputs(options)]
     jobs, failures = [], {}
     for path, outputs in zip(files, planned, strict=True):
-        tag = _stored_tag(outputs.video) if many else None
-        if tag == options.tag(path) and all(target.exists() for target in outputs.given().values()):
+        written = all(target.exists() for target in outputs.given().values())
+        if many and written and outputs.stored_tag() == options.tag(path):
             say(f"{path}: already done")
-        elif tag is not None and not tag.startswith(TAG):
-            failures[path] = f"{outputs.video} exists and is not a summary of ours; move it, or choose another -o."
         else:
             jobs.append(_Job(path.absolute(), outputs, settings, not options.scheduler))
     if many and jobs and not options.scheduler:
@@ -116,12 +113,3 @@ def _folder_outputs(options: SummarizeOptions, files: list[Path]) -> list[Output
         endings = EXTRAS | {"video": ".mp4"}
         found.append(Outputs(**{k: v.absolute() / f"{base}.summary{endings[k]}" for k, v in folders.items() if v}))
     return found
-
-
-def _stored_tag(video: Path) -> str | None:
-    """None if there is no such file."""
-    try:
-        with open_media(video) as container:
-            return container.metadata.get("comment", "")
-    except TrimmerError:
-        return "" if video.exists() else None

@@ -34,7 +34,7 @@ class Samples:
 class Extractor:
     """Loads its backbone once, in the background, so that decoding starts at once.
 
-    `exact=False` allows int8 and reuses the features of unchanged frames.
+    `exact=False` allows int8, skips the deblocking of large frames, and reuses the features of unchanged ones.
     """
 
     def __init__(self, weights: Weights, device: str = "auto", exact: bool = True) -> None:
@@ -54,7 +54,9 @@ class Extractor:
         done, batch, thumbnails, is_new = [], [], [], []
         reference = None
         try:
-            for _, frame in source.frames(picks):
+            for _, frame in source.frames(
+                picks, rough=not self.exact and source.short_side > 2.5 * self.weights.short_side
+            ):
                 image = scale(frame)
                 thumbnails.append(image[::THUMBNAIL_STEP, ::THUMBNAIL_STEP].copy())
                 crop = centre_crop(image, self.weights.side)

@@ -61,6 +61,8 @@ def main(options: FetchOptions) -> None:
     cache = cache_dir() / options.name
     cache.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(cache / ".lock"):
+        for leftover in cache.glob(".*.partial"):  # of a download that was killed
+            leftover.unlink()
         location = options.source or URLS[options.name]
         downloaded = location.startswith(("http://", "https://"))
         source = _download(location, cache) if downloaded else Path(location).expanduser()

@@ -25,7 +25,7 @@ from trimmer_video.encode import encode
 from trimmer_video.features import Extractor
 from trimmer_video.plan import Clip, plan
 from trimmer_video.shipped import SHIPPED_MODEL, backbone_for
-from trimmer_video.source import Source
+from trimmer_video.source import Source, open_media
 from trimmer_video.summary import Segment, Summary
 from trimmer_video.weights import find_weights
 
@@ -87,10 +87,22 @@ class Outputs:
     def given(self) -> dict[str, Path]:
         return {name: path for name, path in dataclasses.asdict(self).items() if path}
 
+    def stored_tag(self) -> str | None:
+        """The comment of the video that is already there, if one is."""
+        try:
+            with open_media(self.video) as container:
+                return container.metadata.get("comment", "")
+        except TrimmerError:
+            return None
+
     def check(self, *inputs: Path) -> None:
         check_outputs(self.given().values(), inputs)
         require(
             self.video.suffix.lower() in (".mp4", ".m4v", ".mov"), f"{self.video} will be MP4; end its name in .mp4."
+        )
+        tag = self.stored_tag()
+        require(
+            tag is None or tag.startswith(TAG), f"{self.video} is a video that we did not make; choose another name."
         )
         image = self.storyboard is None or self.storyboard.suffix.lower() in (".jpg", ".jpeg", ".png", ".webp")
         require(image, f"{self.storyboard} will be an image; end its name in .jpg, .png or .webp.")

@@ -57,6 +57,7 @@ class Source:
             stream = _main_video(path, container)
             self._stream_index, self.has_audio = stream.index, bool(container.streams.audio)
             self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
+            self.short_side = min(stream.width, stream.height)
             pixels = stream.width * stream.height
             require(pixels <= MAX_PIXELS, f"{path} is past the limit of {MAX_PIXELS:,} pixels a frame; scale it down.")
             rate = stream.guessed_rate or stream.average_rate or Fraction(25)
@@ -117,7 +118,7 @@ class Source:
     def frames(self, numbers: np.ndarray, rough: bool = False) -> Iterator[tuple[int, av.VideoFrame]]:
         """A frame for each of these rising numbers; a neighbour stands in for a damaged one.
 
-        `rough` skips the deblocking filter: faster, and good enough to find cuts.
+        `rough` skips the deblocking filter: faster, and good enough for a much smaller copy.
         """
         wanted, served, previous = self._frame_pts[numbers].tolist(), 0, None
         for pts, frame in self._decode(self._frame_pts[numbers], rough):

@@ -54,7 +54,11 @@ def _from_hub(repo: str, file: str) -> Path:
 
     try:
         cached = huggingface_hub.try_to_load_from_cache(repo, file)  # once it is here, no request is made
-        return Path(cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(repo, file))
+        if isinstance(cached, str):
+            return Path(cached)
+        # Offline this fails at once, where the download would retry aloud for half a minute.
+        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(repo, file))
+        return Path(huggingface_hub.hf_hub_download(repo, file))
     except Exception as error:
         raise TrimmerError(
             f"Cannot download {repo} ({describe(error):.80}); check the name and go online once, or copy "

@@ -1,4 +1,5 @@
 import dataclasses
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -91,3 +92,14 @@ def test_command(small, trimmer, refused):
     assert last < first
     assert "never overwritten" in refused("pretrain", "--dataset", small, "--out", small)
     assert "no such GPU" in refused("pretrain", "--device", "cuda:99", "--out", "x")
+
+
+def test_runs_that_share_a_cache_train_once_and_agree(small):
+    dataset, stage1, steps = open_dataset(small), Stage1Options("plus").stage1(None, 3), []
+
+    def run(_):
+        return stage1.run(dataset, dataset.keys, 0, Path("shared"), lambda: steps.append(1)).scorer
+
+    with ThreadPoolExecutor(3) as pool:
+        scorers = list(pool.map(run, range(3)))
+    assert len(steps) == 3 * 5 and all(scorer.taps.equal(scorers[0].taps) for scorer in scorers)

@@ -152,3 +152,13 @@ def test_the_python_example_in_the_docs(resnet50):
     example = re.search(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/video.md").read_text(), re.S)[1]
     exec(example, {})
     assert media.frames("short.mp4")
+
+
+def test_only_an_earlier_summary_is_replaced(trimmer, refused, models):
+    media.write("in.mp4", 3)
+    content = media.write(Path("wedding.mp4"), 2).read_bytes()
+    assert "did not make" in refused("summarize", "in.mp4", "-o", "wedding.mp4", *models)
+    assert Path("wedding.mp4").read_bytes() == content
+    for ratio in (0.2, 1):
+        trimmer("summarize", "in.mp4", "-o", "s.mp4", "--ratio", ratio, *models)
+    assert len(media.frames("s.mp4")) == 75
