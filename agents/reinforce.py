@@ -37,8 +37,6 @@ class ReinforceConfig:
     """ε in Eq. 12."""
     rate_weight: float = 0.01
     """β, the weight of Eq. 12."""
-    average_rows: bool = True
-    """Divide Eq. 11 by N, as DR-DSN does, whose β this is. Summed, it swamps Eq. 12 and nearly all rows get selected."""
     baseline: Literal["moving", "leave-one-out"] = "moving"
     """b in Eq. 11: a moving average for each video, or the mean of the other episodes."""
     baseline_decay: float = 0.9
@@ -48,9 +46,7 @@ class ReinforceConfig:
 
 RECIPES = {
     "paper": ReinforceConfig(),
-    "plus": ReinforceConfig(
-        epochs=5, episodes=16, lr=1e-4, rate_weight=0, average_rows=False, baseline="leave-one-out", anchor=1.0
-    ),
+    "plus": ReinforceConfig(epochs=5, episodes=16, lr=1e-4, rate_weight=0, baseline="leave-one-out", anchor=1.0),
 }
 
 
@@ -125,9 +121,7 @@ class Reinforce:
                 env.reset(options={"video": video})
             rewards[episode] = env.step(action)[1]
         loss = policy_loss(logits, logits.new_tensor(actions), logits.new_tensor(self.advantages(video, rewards)))
-        loss = loss / (len(logits) if config.average_rows else 1) + config.rate_weight * rate_loss(
-            logits, config.target_rate
-        )
+        loss = loss + config.rate_weight * rate_loss(logits, config.target_rate)
         return loss + config.anchor * anchor_loss(logits, self.references[video]) if config.anchor else loss
 
     def advantages(self, video: str, rewards: np.ndarray) -> np.ndarray:

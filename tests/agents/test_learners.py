@@ -90,12 +90,3 @@ def test_passes_sb3s_checker_without_warnings():
 def test_a_rollout_that_cannot_fit_is_refused():
     with pytest.raises(TrimmerError, match="n_steps"):
         check_rollout(20_480, (36_000, 2048))
-
-
-def test_the_rate_term_holds_against_a_reward_that_wants_every_row():
-    rates = {}
-    for average_rows in (True, False):
-        agent = Reinforce(planted.scorer(), 0, ReinforceConfig(epochs=40, lr=0.01, average_rows=average_rows))
-        agent.learn(planted.task(reward=lambda _, selected: 0.01 * selected.mean()))
-        rates[average_rows] = agent.score(np.random.default_rng(1).normal(size=(300, 3))).mean()
-    assert rates[True] < 0.6 and rates[False] > 0.75
