@@ -51,14 +51,15 @@ class Extractor:
         scale = Scaler(source.pixel_aspect, self.weights.short_side)
         workers = min(usable_cores(), 16)
         pool, waiting = ThreadPoolExecutor(workers), deque[Future[np.ndarray]]()
-        done, batch, thumbnails, is_new = [], [], [], []
-        reference = None
+        # One growing buffer each: a small array for each row would pin freed frames in the heap, 1 GB an hour.
+        features, thumbnails = bytearray(), bytearray()
+        batch, is_new, reference = [], [], None
+        rough = not self.exact and source.short_side > 2.5 * self.weights.short_side
         try:
-            for _, frame in source.frames(
-                picks, rough=not self.exact and source.short_side > 2.5 * self.weights.short_side
-            ):
+            for _, frame in source.frames(picks, rough):
                 image = scale(frame)
-                thumbnails.append(image[::THUMBNAIL_STEP, ::THUMBNAIL_STEP].copy())
+                thumbnail = image[::THUMBNAIL_STEP, ::THUMBNAIL_STEP]
+                thumbnails += thumbnail.tobytes()
                 crop = centre_crop(image, self.weights.side)
                 coarse = crop[::2, ::2].astype(np.int16)
                 is_new.append(self.exact or reference is None or np.abs(coarse - reference).max() > UNCHANGED)
@@ -69,14 +70,16 @@ class Extractor:
                     waiting.append(pool.submit(self._embed, np.stack(batch)))
                     batch = []
                 if len(waiting) > workers + 12:  # bounds the memory, and keeps the progress bar truthful
-                    done.append(waiting.popleft().result())
+                    features += waiting.popleft().result().tobytes()
                 on_row()
             if batch:
                 waiting.append(pool.submit(self._embed, np.stack(batch)))
-            done += [future.result() for future in waiting]
+            for future in waiting:
+                features += future.result().tobytes()
         finally:
             pool.shutdown(cancel_futures=True)
-        return Samples(np.concatenate(done)[np.cumsum(is_new) - 1], np.stack(thumbnails))
+        rows = np.frombuffer(features, np.float32).reshape(sum(is_new), -1)
+        return Samples(rows[np.cumsum(is_new) - 1], np.frombuffer(thumbnails, np.uint8).reshape(-1, *thumbnail.shape))
 
     def _embed(self, images: np.ndarray) -> np.ndarray:
         backbone = self.wait()
