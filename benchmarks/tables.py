@@ -85,7 +85,7 @@ def model_sizes(study: Study) -> list[dict[str, str]]:
     for label, (run, *_) in study.runs.items():
         if run.options.agent == "reinforce":
             scorer = Scorer(dataset.spec, run.stage1.architecture)
-            with FlopCounterMode(display=False) as counter:
+            with torch.no_grad(), FlopCounterMode(display=False) as counter:
                 scorer.member_logits(torch.zeros(n, dataset.spec.width))
             parameters = sum(parameter.numel() for parameter in scorer.parameters())
             gflops = f"{counter.get_total_flops() / 1e9:.2f}"

@@ -42,6 +42,10 @@ def test_each_experiment_writes_its_figures(small, trimmer, name):
     trimmer("benchmark", name, "--dataset", small, "--seeds", 1, "--fold", 0, *QUICK, "--out", "o", "--only", *labels)
     assert {row["variant"] for row in figures(f"o/{name}.json")} == {*labels, "Chance", "Human"}
     assert "synthetic" in Path(f"o/{name}.md").read_text() and Path(f"o/{name}.png").stat().st_size > 5000
+    if name == "table1":
+        size = json.loads(Path("o/table1.json").read_text())["sizes"][0]
+        two_a_weight = 2e-9 * int(size["Parameters"].replace(",", "")) * int(size["Rows"])
+        assert float(size["GFLOPs"]) == pytest.approx(two_a_weight, abs=0.006)
     if name == "table2":
         assert len(list(Path("o/runs/stage1").glob("*.safetensors"))) == 1
         assert "Stage 2 " in Path("o/table2.md").read_text()
