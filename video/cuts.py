@@ -45,12 +45,12 @@ def scan(source: Source, clips: list[Clip], shunned: np.ndarray) -> Scan:
     cuts, usable = np.zeros_like(seen), np.zeros_like(seen)
     cuts[seen] = change[seen] > np.clip(CUT_RATIO * np.sort(nearby, axis=1)[:, -2], *CUT_CHANGE)
     shot = np.cumsum(cuts)
-    for frame in np.flatnonzero(seen):
-        near = slice(max(frame - 2 * reach, 0), frame + 2 * reach + 1)
-        usable[frame] = contrast[frame] >= FADED * contrast[near][shot[near] == shot[frame]].max() - 1
-    for frame in shunned:
-        near = slice(source.frame_at(source.times[frame] - SHUN_S), source.frame_at(source.times[frame] + SHUN_S) + 1)
-        usable[near] &= shot[near] != shot[frame]
+    for number in np.flatnonzero(seen):
+        near = slice(max(number - 2 * reach, 0), number + 2 * reach + 1)
+        usable[number] = contrast[number] >= FADED * contrast[near][shot[near] == shot[number]].max() - 1
+    for number in shunned:
+        near = slice(source.frame_at(source.times[number] - SHUN_S), source.frame_at(source.times[number] + SHUN_S) + 1)
+        usable[near] &= shot[near] != shot[number]
     return Scan(cuts, usable)
 
 
