@@ -45,7 +45,7 @@ def scan(source: Source, clips: list[Clip], shunned: np.ndarray) -> Scan:
     cuts, usable = np.zeros_like(seen), np.zeros_like(seen)
     cuts[seen] = change[seen] > np.clip(CUT_RATIO * np.sort(nearby, axis=1)[:, -2], *CUT_CHANGE)
     shot = np.cumsum(cuts)
-    for number in np.flatnonzero(seen):
+    for number in np.flatnonzero(seen).tolist():
         near = slice(max(number - 2 * reach, 0), number + 2 * reach + 1)
         usable[number] = contrast[number] >= FADED * contrast[near][shot[near] == shot[number]].max() - 1
     for number in shunned:
