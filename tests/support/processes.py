@@ -1,6 +1,7 @@
 """Commands in processes of their own, and a cluster on loopback."""
 
 import contextlib
+import signal as signals
 import subprocess
 import sys
 import time
@@ -8,9 +9,15 @@ import time
 COMMAND = [sys.executable, "-m", "trimmer_cli.main"]
 
 
+def _heed_ctrl_c():
+    """A shell's background jobs inherit an ignored SIGINT."""
+    signals.signal(signals.SIGINT, signals.SIG_DFL)
+
+
 def stop_when(condition, signal, *args):
     """Start a command, and send it `signal` once `condition()` holds. Returns its status and standard error."""
-    with subprocess.Popen([*COMMAND, *map(str, args)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, *map(str, args)], preexec_fn=_heed_ctrl_c, **streams) as process:
         while not condition():
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.002)
