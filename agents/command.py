@@ -61,7 +61,7 @@ def _train(run: Run) -> None:
             started = time.perf_counter()
             run_fold(run, index, stages)
             if run.options.tensorboard:
-                write_tensorboard(run.folder / "tensorboard" / f"fold_{index}", run.finished()[index]["curves"])
+                write_tensorboard(run.folder / "tensorboard" / f"fold_{index}", run.record(index)["curves"])
             bars.advance(folds)
             seconds = time.perf_counter() - started
             say(f"Fold {index} took {seconds:.0f} s; about {seconds * (len(todo) - position):.0f} s left.")

@@ -26,7 +26,7 @@ from trimmer_pretrain.recipes import with_given
 
 @dataclass(frozen=True)
 class ReinforceConfig:
-    """The defaults are the paper's. `--options KEY=VALUE` sets any field."""
+    """The defaults are the paper's, but for the last two. `--options KEY=VALUE` sets any field."""
 
     epochs: int = 60
     episodes: int = 5
@@ -40,13 +40,17 @@ class ReinforceConfig:
     baseline: Literal["moving", "leave-one-out"] = "moving"
     """b in Eq. 11: a moving average for each video, or the mean of the other episodes."""
     baseline_decay: float = 0.9
-    anchor: float = 0.0
-    """Weight of the KL divergence from the Stage 1 policy, which keeps what Stage 1 learned."""
+    anchor: float = 0.1
+    """Weight of the KL divergence from the Stage 1 policy. At 0, as printed, the selection rate drifts far from ε."""
+    max_grad_norm: float = 5.0
+    """Longer gradients are clipped, as in DR-DSN, since Eq. 1 is unbounded. 0 is no limit, as printed."""
 
 
 RECIPES = {
     "paper": ReinforceConfig(),
-    "plus": ReinforceConfig(epochs=5, episodes=16, lr=1e-4, rate_weight=0, baseline="leave-one-out", anchor=1.0),
+    "plus": ReinforceConfig(
+        epochs=5, episodes=16, lr=1e-4, rate_weight=0, baseline="leave-one-out", anchor=1.0, max_grad_norm=0
+    ),
 }
 
 
@@ -98,6 +102,8 @@ class Reinforce:
             for index in self.rng.permutation(len(videos)):
                 optimizer.zero_grad()
                 self.loss(env, videos[index]).backward()
+                if config.max_grad_norm:
+                    torch.nn.utils.clip_grad_norm_(self.scorer.parameters(), config.max_grad_norm)
                 optimizer.step()
 
     def score(self, features: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import inspect
+import json
 import platform
 import re
 from importlib import metadata
@@ -13,7 +14,7 @@ import filelock
 import numpy as np
 
 from trimmer_agents.options import TrainOptions
-from trimmer_agents.protocol import load_agent
+from trimmer_agents.protocol import BUILT_IN, load_agent
 from trimmer_agents.reinforce import RECIPES
 from trimmer_env.data.folds import N_FOLDS, Fold, read_folds, seeded_folds
 from trimmer_env.errors import require
@@ -22,6 +23,7 @@ from trimmer_env.files import check_outputs, digest, read_json, write_json
 from trimmer_env.objective import Objective
 from trimmer_env.plugins import load_plugin
 from trimmer_pretrain.checkpoint import load_checkpoint
+from trimmer_pretrain.recipes import recorded
 
 FORMAT_VERSION = 1
 LIBRARIES = ("trimmer-env", "torch", "numpy", "gymnasium", "stable-baselines3")
@@ -33,7 +35,7 @@ class Run:
     def __init__(self, options: TrainOptions, evaluator: Evaluator, parent: Path = Path("runs")) -> None:
         dataset = evaluator.dataset
         self.options, self.source, self.notes = options, str(dataset.path or "demo"), list(evaluator.notes)
-        self.stage1 = options.stage1(evaluator.protocol, options.pretrain_epochs)
+        self.stage1 = options.stage1(evaluator.protocol, options.pretrain_epochs, dataset.spec)
         self.settings = options.agent_settings()
         self.needs_stage1 = getattr(load_agent(options.agent), "pretrained", True) and not options.pretrained
         objective = Objective(**options.reward_arguments())
@@ -60,10 +62,10 @@ class Run:
             "data_checksum": dataset.checksum,
             "agent": options.agent,
             "seed": options.seed,
-            "stage1": dataclasses.asdict(self.stage1),
+            "stage1": recorded(self.stage1),
             "pretrained": _checksum(options.pretrained),
             "stage2": {k: getattr(self.settings, k) for k in ("recipe", "epochs", "episodes", "lr", "options")},
-            "reinforce_defaults": dataclasses.asdict(RECIPES[options.recipe]) if "reinforce" in options.agent else None,
+            "reinforce_defaults": recorded(RECIPES[options.recipe]) if "reinforce" in options.agent else None,
             "env": options.reward_arguments(),
             "plugin_code": [_checksum(_source_file(name)) for name in plugins],
             "folds": digest([dataclasses.asdict(fold) for fold in self.folds]),
@@ -90,8 +92,11 @@ class Run:
     def unfinished(self) -> list[int]:
         return [index for index in self.requested if not self.fold_file(index).exists()]
 
+    def record(self, index: int) -> dict[str, Any]:
+        return read_json(self.fold_file(index))
+
     def finished(self) -> dict[int, dict[str, Any]]:
-        return {k: read_json(self.fold_file(k)) for k in range(len(self.folds)) if self.fold_file(k).exists()}
+        return {k: self.record(k) for k in range(len(self.folds)) if self.fold_file(k).exists()}
 
     def claim_folder(self) -> None:
         """Create the folder, or make sure that it holds this very run."""
@@ -106,8 +111,8 @@ class Run:
                 require(not taken, f"{self.folder} already has {taken} from elsewhere; choose another --out.")
                 write_json(record, self.config)
         stored = read_json(record)
-        stored = stored if isinstance(stored, dict) else {}
-        changed = ", ".join(name for name, value in self.config.items() if digest(stored.get(name)) != digest(value))
+        stored, wanted = _in_effect(stored if isinstance(stored, dict) else {}), _in_effect(self.config)
+        changed = ", ".join(name for name, value in wanted.items() if stored.get(name) != value)
         require(not changed, f"{self.folder} holds a run with other settings ({changed}); choose another --out.")
 
     def write_results(self, evaluator: Evaluator) -> dict[str, Any]:
@@ -156,6 +161,16 @@ class Run:
             self.notes.append(f"Training uses all videos ({reason}), so nothing was held out.")
             return [Fold(keys, keys)]
         return seeded_folds(keys, options.seed)
+
+
+def _in_effect(config: dict[str, Any]) -> dict[str, Any]:
+    """Settings to compare, as JSON holds them. REINFORCE's are the same whether a default or an option gave them."""
+    config = json.loads(json.dumps(config, default=str))
+    match config:
+        case {"agent": str(agent), "reinforce_defaults": dict(defaults), "stage2": {"options": dict(options)}}:
+            if agent in BUILT_IN:
+                config["stage2"]["options"], config["reinforce_defaults"] = recorded(defaults | options), None
+    return config
 
 
 def _source_file(plugin: str) -> Path | None:

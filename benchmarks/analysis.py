@@ -77,7 +77,7 @@ def _results(run: Run, evaluator: Evaluator) -> dict[str, Any]:
     whole = run.write_results(evaluator)
     if len(whole["folds"]) == len(run.requested):
         return whole
-    return run.results(evaluator, {index: run.finished()[index] for index in run.requested})[0]
+    return run.results(evaluator, {index: run.record(index) for index in run.requested})[0]
 
 
 def _tables(by_seed: Sequence[Mapping[str, Metrics]], keys: Sequence[str]) -> dict[str, np.ndarray]:

@@ -60,7 +60,7 @@ def run_study(experiment: Experiment, options: BenchmarkOptions, evaluator: Eval
     }
     _complete([run for runs in trials.values() for run in runs], options)
     for label, runs in trials.items():
-        best = max(runs, key=lambda run: run.finished()[first]["curves"]["reward"][-1])
+        best = max(runs, key=lambda run: run.record(first)["curves"]["reward"][-1])
         variants[label] = {**variants[label], "lr": best.options.lr}
 
     seeds = range(options.seeds or experiment.seeds)

@@ -30,8 +30,9 @@ class Experiment:
 _TERMS: dict[str, Changes] = {BOTH_TERMS: {}, "R_PTRIM": {"reward": "ptrim"}, "R_REP": {"reward": "rep"}}
 _STAGE1: dict[str, Changes] = {STAGE1_ONLY: {"agent": "stage1"}}
 _PLUS = {"recipe": "plus"}
+_AS_PRINTED = {"options": ("anchor=0", "max_grad_norm=0")}
 _LEARNERS: dict[str, Changes] = {
-    "REINFORCE": {},
+    "REINFORCE": _AS_PRINTED,  # the other learners have no anchor either
     "PPO, standardised": {"agent": "ppo"},
     "PPO, raw reward": {"agent": "ppo", "options": ("standardize=false",)},
     "A2C, standardised": {"agent": "a2c"},
@@ -41,7 +42,7 @@ _LEARNERS: dict[str, Changes] = {
 EXPERIMENTS = {
     "table1": Experiment(
         "Table 1: agreement with people",
-        {"Paper recipe": {}, **_STAGE1, "Plus recipe": _PLUS}
+        {"Paper recipe": {}, "Stage 2 as printed": _AS_PRINTED, **_STAGE1, "Plus recipe": _PLUS}
         | {"Random": {"agent": "random"}, "Constant": {"agent": "constant"}},
         "Paper recipe",
         ("Paper recipe", STAGE1_ONLY),

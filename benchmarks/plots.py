@@ -75,7 +75,7 @@ def curves(path: Path, title: str, studies: list[Study]) -> None:
         for index, panel in enumerate(axes):
             study, name = studies[index // len(names)], names[index % len(names)]
             for label, runs in study.runs.items():
-                lines = [run.finished()[k]["curves"][name] for run in runs for k in run.requested]
+                lines = [run.record(k)["curves"][name] for run in runs for k in run.requested]
                 panel.plot(np.arange(len(lines[0])) + 1, np.mean(lines, axis=0), ".-", label=f"trained on {label}")
             panel.set(title=f"{study.evaluator.dataset.title}: {TITLES[name]}", xlabel="epoch")
             panel.locator_params(axis="x", integer=True)

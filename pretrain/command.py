@@ -24,7 +24,8 @@ class PretrainOptions(Stage1Options, DataOptions):
 def main(options: PretrainOptions) -> None:
     device = choose_device(options.device)
     evaluator = options.evaluator()  # for the protocol's name only
-    dataset, stage1 = evaluator.dataset, options.stage1(evaluator.protocol, options.epochs)
+    dataset = evaluator.dataset
+    stage1 = options.stage1(evaluator.protocol, options.epochs, dataset.spec)
     check_outputs([options.out], [dataset.path, options.annotations])
     say(f"{dataset.title}: {len(dataset.keys)} videos, protocol {evaluator.protocol or 'none'}, on {device}")
     with progress() as bars:

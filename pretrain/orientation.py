@@ -10,10 +10,11 @@ from trimmer_env.rows import motion, standard_ranks
 from trimmer_pretrain.network import Scorer
 
 
-def orient(scorer: Scorer, dataset: Dataset, keys: Sequence[str]) -> list[bool]:
+def orient(scorer: Scorer, dataset: Dataset, keys: Sequence[str], with_motion: bool = False) -> list[bool]:
     """Flip each member that ranks against a label-free cue on these videos. Returns which were flipped.
 
     The cue is a row's mean activation. That means nothing for zero-centred features, which use motion.
+    `with_motion` adds motion to the cue, for a network that started from it: on unit rows the mean alone is weak.
     """
     rows = dataset.features(keys[0])
     centred = dataset.low < 0 and abs(rows.mean()) < 0.2 * rows.std()
@@ -21,6 +22,8 @@ def orient(scorer: Scorer, dataset: Dataset, keys: Sequence[str]) -> list[bool]:
     for key in keys:
         features = dataset.features(key)
         cue = standard_ranks(motion(features) if centred else features.mean(1))
+        if with_motion:
+            cue += standard_ranks(motion(features))
         agreement += standard_ranks(scorer.infer(features).cpu().numpy()) @ cue / len(cue)  # Spearman's ρ
     scorer.flip(torch.from_numpy(agreement < 0).to(scorer.device))
     return (agreement < 0).tolist()

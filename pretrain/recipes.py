@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import filelock
 
 from trimmer_env.data.dataset import Dataset
+from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.errors import require
 from trimmer_env.files import digest
 from trimmer_pretrain.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from trimmer_pretrain.device import Precision, choose_device, uses_bf16
 from trimmer_pretrain.metadata import Architecture
+from trimmer_pretrain.motion_start import UNIT_NORM_STEPS, follow_motion
 from trimmer_pretrain.network import Scorer
 from trimmer_pretrain.orientation import orient
 from trimmer_pretrain.stage1 import Stage1Config, pretrain
@@ -31,6 +33,7 @@ PAPER_BY_PROTOCOL = {
 }
 PLUS_ARCHITECTURE = Architecture((32, 16, 8), members=4, novelty=True, smooth=True)
 PLUS_STAGE1 = Stage1Config(epochs=15, lr=3e-4)
+OMITTED_AT_ZERO = ("motion_steps", "max_grad_norm")  # stored runs without these keep their names, and still resume
 
 
 @dataclass(frozen=True)
@@ -53,21 +56,27 @@ class Stage1Options:
     """Networks in the ensemble. Default: the recipe's."""
     smooth: bool | None = None
     """Average scores over similar rows and over time. Default: the recipe's."""
+    motion_steps: int | None = None
+    """Steps that start the network from motion, before Stage 1. Default: 40 on unit-norm features, else 0."""
     orient: bool = True
     """Choose the ranking's direction without labels. --no-orient is the paper as printed."""
 
-    def stage1(self, protocol: str | None, epochs: int | None) -> "Stage1":
+    def stage1(self, protocol: str | None, epochs: int | None, features: FeatureSpec | None = None) -> "Stage1":
         if self.recipe == "plus":
             architecture, config = PLUS_ARCHITECTURE, PLUS_STAGE1
         else:
             architecture, config = Architecture(), PAPER_BY_PROTOCOL.get(protocol or "", Stage1Config())
+        if features and features.unit_norm and epochs != 0:
+            config = with_given(config, motion_steps=UNIT_NORM_STEPS)
         ratio = self.mask_ratio or config.mask_ratio
         architecture = with_given(architecture, members=self.members, smooth=self.smooth)
         config = with_given(config, epochs=epochs, nu=self.nu, mask_ratio=(ratio[0], ratio[-1]))
+        config = with_given(config, motion_steps=self.motion_steps)
         valid_ratio = len(ratio) <= 2 and 0 <= ratio[0] <= ratio[-1] <= 1
         require(valid_ratio, f"--mask-ratio is {ratio}; give one share from 0 to 1, or a low and a high one.")
         require(0 <= config.nu < math.inf, f"--nu is {config.nu}; it must be 0 or more.")
         require(config.epochs >= 0, f"Stage 1 cannot run {config.epochs} epochs; give 0 or more.")
+        require(0 <= config.motion_steps <= 10**6, f"--motion-steps is {config.motion_steps}; give 0 to 1,000,000.")
         require(1 <= architecture.members <= 64, f"--members is {architecture.members}; give 1 to 64.")
         require(0 <= self.seed < 2**32, f"--seed is {self.seed}; give a whole number from 0 to 2^32 - 1.")
         return Stage1(architecture, config, self.orient, self.device, self.precision)
@@ -76,6 +85,13 @@ class Stage1Options:
 def with_given(config: Config, **values: Any) -> Config:
     """A copy of a dataclass with those values that are not None."""
     return dataclasses.replace(config, **{name: value for name, value in values.items() if value is not None})
+
+
+def recorded(settings: "DataclassInstance | dict[str, Any]") -> dict[str, Any]:
+    """Settings as runs and checkpoints store them."""
+    fields = settings if isinstance(settings, dict) else dataclasses.asdict(settings)
+    kept = {name: value for name, value in fields.items() if value or name not in OMITTED_AT_ZERO}
+    return {name: recorded(value) if isinstance(value, dict) else value for name, value in kept.items()}
 
 
 @dataclass(frozen=True)
@@ -90,8 +106,7 @@ class Stage1:
         """Names the trained weights. Orientation and smoothing come after training, so their variants share them."""
         shape = self.architecture.hidden, self.architecture.members, self.architecture.novelty
         return (
-            digest([checksum, keys, seed, shape, dataclasses.asdict(self.config), self.device, self.precision])
-            + ".safetensors"
+            digest([checksum, keys, seed, shape, recorded(self.config), self.device, self.precision]) + ".safetensors"
         )
 
     def untrained(self, dataset: Dataset, seed: int) -> Scorer:
@@ -110,6 +125,7 @@ class Stage1:
         bf16 = uses_bf16(scorer.device, self.precision)
 
         def train() -> list[float]:
+            follow_motion(scorer, dataset, keys, self.config, seed)
             return pretrain(scorer, dataset, keys, self.config, seed, bf16, on_step)
 
         if cache is None:
@@ -128,8 +144,8 @@ class Stage1:
             "checksum": dataset.checksum,
             "videos": list(keys),
             "seed": seed,
-            "stage1": dataclasses.asdict(self.config),
+            "stage1": recorded(self.config),
             "losses": losses,
-            "flipped": orient(scorer, dataset, keys) if self.orient else None,
+            "flipped": orient(scorer, dataset, keys, self.config.motion_steps > 0) if self.orient else None,
         }
         return Checkpoint(scorer, training)

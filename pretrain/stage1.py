@@ -25,6 +25,8 @@ class Stage1Config:
     """Each step masks a share of the rows drawn from this range."""
     nu: float = 0.005
     """Weight of the spread terms in Eq. 3."""
+    motion_steps: int = 0
+    """Steps of `follow_motion` before Eq. 3. Not in the paper."""
 
 
 def spread(scores: Tensor) -> Tensor:

@@ -18,7 +18,6 @@ from trimmer_env.errors import TrimmerError, describe, require
 from trimmer_env.files import atomic, check_outputs, digest, file_version
 from trimmer_env.rows import unit_rows
 from trimmer_env.summary import SUMMARY_RATIO
-from trimmer_pretrain.metadata import read_metadata
 from trimmer_video import cuts, exports
 from trimmer_video.appeal import allowed, appeal
 from trimmer_video.encode import encode
@@ -127,10 +126,10 @@ class Summarizer:
         return load_checkpoint(self.settings.checkpoint).scorer
 
     def score(self, features: np.ndarray) -> np.ndarray:
-        spec = read_metadata(self.settings.checkpoint).spec
+        spec = self.scorer.spec
         fits = features.shape[1] == spec.width
         require(fits, f"The model takes {spec}, which {self._backbone} does not give; name the right --backbone.")
-        return self.scorer.score(features if spec.scale == 1 else unit_rows(features))
+        return self.scorer.score(unit_rows(features) if spec.unit_norm else features)
 
     def run(self, path: Path, outputs: Outputs, progress: bool = False) -> Summary:
         """All outputs appear together at the end, or none does."""

@@ -36,7 +36,7 @@ def main(options: DataOptions) -> None:
     for settings in (Stage1Options(precision="fp32"), Stage1Options(precision="bf16")):
         emulate = settings.precision == "bf16" and not native
         with EmulatedBf16() if emulate else contextlib.nullcontext():
-            scorer = settings.stage1(evaluator.protocol, 15).run(dataset, fold.train, 0).scorer
+            scorer = settings.stage1(evaluator.protocol, 15, dataset.spec).run(dataset, fold.train, 0).scorer
         scores = {key: scorer.score(dataset.features(key)) for key in fold.test}
         rows[settings.precision + " (emulated)" * emulate] = mean_metrics(evaluator.evaluate(scores).values())
     show_metrics(f"{dataset.title}, fold 0:", rows)

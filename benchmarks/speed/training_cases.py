@@ -18,9 +18,11 @@ from trimmer_pretrain.network import Scorer
 from trimmer_pretrain.recipes import PAPER_BY_PROTOCOL, with_given
 from trimmer_pretrain.stage1 import pretrain
 
+EPOCHS = 9, 6  # a tenth of the paper's two stages: what a stage does only once then weighs little
+
 
 class _Bench:
-    """Videos of `n` rows, or the dataset's own first videos if `n` is 0. Timings are for one video."""
+    """Videos of `n` rows, or the dataset's own first videos if `n` is 0. Timings are for one step."""
 
     def __init__(self, inputs: Inputs, n: int) -> None:
         self.source = inputs.unlabelled([n] * (8 if n < 1000 else 1)) if n else inputs.dataset
@@ -28,29 +30,30 @@ class _Bench:
         self.keys, self.scorer = self.dataset.keys[:16], Scorer(self.dataset.spec).to(self.device)
         torch.optim.Adam(self.scorer.parameters())  # its first use imports for a second or two
 
-    def _timed(self, work: Callable[[], object]) -> Timing:
+    def _timed(self, work: Callable[[], object], epochs: int) -> Timing:
         def finished() -> None:
             work()
             if self.device.type != "cpu":
                 torch.accelerator.synchronize()
 
-        return timed(finished).per(len(self.keys))
+        return timed(finished).per(epochs * len(self.keys))
 
-    def stage1(self) -> Timing:
-        config = with_given(PAPER_BY_PROTOCOL["tvsum"], epochs=1)
-        return self._timed(lambda: pretrain(self.scorer, self.dataset, self.keys, config, 0, uses_bf16(self.device)))
+    def stage1(self, epochs: int = 1) -> Timing:
+        config = with_given(PAPER_BY_PROTOCOL["tvsum"], epochs=epochs)
+        bf16 = uses_bf16(self.device)
+        return self._timed(lambda: pretrain(self.scorer, self.dataset, self.keys, config, 0, bf16), epochs)
 
-    def agent(self, name: str) -> Timing:
+    def agent(self, name: str, epochs: int = 1) -> Timing:
         agent: Any = load_agent(name)(self.scorer, 0)
-        agent.configure(AgentSettings(1, 5, device=str(self.device), bf16=uses_bf16(self.device)))
+        agent.configure(AgentSettings(epochs, 5, device=str(self.device), bf16=uses_bf16(self.device)))
         pad = getattr(agent, "padded", True)
         env = gym.make(ENV_ID, dataset=self.source, videos=self.keys, pad=pad, disable_env_checker=True)
-        return self._timed(lambda: agent.learn(env))
+        return self._timed(lambda: agent.learn(env), epochs)
 
-    def plain(self, step: Callable[[PlainTrainer, torch.Tensor], object]) -> Timing:
+    def plain(self, step: Callable[[PlainTrainer, torch.Tensor], object], epochs: int = 1) -> Timing:
         trainer = PlainTrainer(self.dataset.spec.width, self.device)
         videos = [self.scorer.prepare(self.dataset.features(key)) for key in self.keys]
-        return self._timed(lambda: [step(trainer, rows) for rows in videos])
+        return self._timed(lambda: [step(trainer, rows) for rows in videos * epochs], epochs)
 
     def forward_and_backward(self) -> Timing:
         return self.plain(lambda _, rows: self.scorer(rows).sum().backward())
@@ -63,16 +66,18 @@ def stage1(inputs: Inputs, n: int) -> Pair:
 
 def reinforce(inputs: Inputs, n: int) -> Pair:
     bench = _Bench(inputs, n)
-    return bench.agent("reinforce"), bench.plain(PlainTrainer.stage2_step)
+    return bench.agent("reinforce", EPOCHS[1]), bench.plain(PlainTrainer.stage2_step, EPOCHS[1])
+
+
+def _both(first: Timing, second: Timing) -> Timing:
+    return Timing(90 * first.seconds + 60 * second.seconds, second.peak_mb)
 
 
 def recipe(inputs: Inputs, _size: str) -> Pair:
-    def both(first: Timing, second: Timing) -> Timing:
-        return Timing(90 * first.seconds + 60 * second.seconds, second.peak_mb)
-
     bench = _Bench(inputs, 0)
-    ours = both(bench.stage1(), bench.agent("reinforce"))
-    return ours, both(bench.plain(PlainTrainer.stage1_step), bench.plain(PlainTrainer.stage2_step))
+    first, plain_first = bench.stage1(EPOCHS[0]), bench.plain(PlainTrainer.stage1_step, EPOCHS[0])
+    second, plain_second = bench.agent("reinforce", EPOCHS[1]), bench.plain(PlainTrainer.stage2_step, EPOCHS[1])
+    return _both(first, second), _both(plain_first, plain_second)
 
 
 def a2c(inputs: Inputs, n: int) -> Pair:
@@ -103,7 +108,7 @@ def plus(inputs: Inputs, _size: str) -> Pair:
     videos = (
         4 * sum(lengths.values()) / sum(lengths[key] for key in bench.keys) * len(bench.keys)
     )  # each trains in 4 folds
-    return ours, Timing(videos * (90 * bench.stage1().seconds + 60 * bench.agent("reinforce").seconds), 0)
+    return ours, Timing(videos * _both(bench.stage1(EPOCHS[0]), bench.agent("reinforce", EPOCHS[1])).seconds, 0)
 
 
 def many_videos(inputs: Inputs, n_videos: int) -> Pair:

@@ -1,3 +1,4 @@
+import itertools
 import warnings
 
 import gymnasium as gym
@@ -52,6 +53,32 @@ def test_a_reward_wrapper_takes_effect():
     agent = Reinforce(planted.scorer(), 0, ReinforceConfig(epochs=50, lr=0.02))
     agent.learn(gym.wrappers.TransformReward(planted.task(pad=False), lambda reward: -reward))
     assert planted.accuracy(agent) < 0.2
+
+
+def test_the_anchor_stops_the_policy_at_its_fixed_point():
+    """Each selected row earns 1 / N, so the optimum is the Stage 1 logit plus 1 / anchor."""
+
+    def shift(anchor):
+        env = planted.task(pad=False, reward=lambda _, selected: selected.mean())
+        agent = Reinforce(planted.scorer(), 0, ReinforceConfig(50, 16, 0.01, rate_weight=0, anchor=anchor))
+        before = agent.logits(env, "video_3")
+        agent.learn(env)
+        return (agent.logits(env, "video_3") - before).mean().item()
+
+    assert [shift(1.0), shift(2.0)] == pytest.approx([1, 0.5], abs=0.15) and shift(0) > 4
+
+
+def test_one_huge_reward_does_not_end_learning():
+    def accuracy(seed, **options):
+        rewards = itertools.count()
+        env = gym.wrappers.TransformReward(planted.task(pad=False), lambda r: 1e7 if next(rewards) == 0 else r)
+        config = ReinforceConfig(epochs=50, lr=0.02, baseline="leave-one-out", **options)
+        agent = Reinforce(planted.scorer(), seed, config)
+        agent.learn(env)
+        return planted.accuracy(agent)
+
+    clipped, unclipped = ([accuracy(seed, **options) for seed in range(4)] for options in ({}, {"max_grad_norm": 0}))
+    assert np.mean(clipped) > 0.8 > np.mean(unclipped)
 
 
 def test_direct_search_finds_the_optimum():

@@ -131,6 +131,7 @@ def test_a_faulty_agent_is_named(small, refused, own_agent, source, cause):
         "--epochs -1",
         "--lam nan",
         "--mask-ratio 2",
+        "--motion-steps -1",
         "--reward best",
         "--agent best",
         "--device tpu",

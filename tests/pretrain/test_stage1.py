@@ -23,7 +23,7 @@ GPU = choose_device().type != "cpu"
 def held_out_tau(dataset="demo", **options):
     evaluator = DataOptions(str(dataset)).evaluator()
     data = evaluator.dataset
-    stage1 = dataclasses.replace(Stage1Options("plus", members=1, device="cpu"), **options).stage1(None, 15)
+    stage1 = dataclasses.replace(Stage1Options("plus", members=1, device="cpu"), **options).stage1(None, 15, data.spec)
     scorer = stage1.run(data, data.keys[:10], options.get("seed", 0)).scorer
     return mean_metrics(evaluator.evaluate({key: scorer.score(data.features(key)) for key in data.keys[10:]}).values())[
         "tau"
@@ -63,8 +63,9 @@ def test_bf16_learns_what_fp32_does():
 
 
 @pytest.mark.skipif(not GPU, reason="needs a GPU")
-def test_learns_on_the_gpu():
-    assert held_out_tau(device="auto") > 0.2
+@pytest.mark.parametrize("motion_steps", [0, 40])
+def test_learns_on_the_gpu(motion_steps):
+    assert held_out_tau(device="auto", motion_steps=motion_steps) > 0.2
 
 
 @pytest.mark.parametrize(("change", "ratio"), [(np.ones_like, 0.0), (np.zeros_like, 0.3), (np.copy, 1.0)])
@@ -72,7 +73,7 @@ def test_constant_videos_and_empty_views_give_no_nan(small, change, ratio):
     edit(small, "features", change)
     edit(small, "features", lambda rows: rows[:1], ["video_1"])
     dataset = open_dataset(small)
-    result = Stage1Options(mask_ratio=(ratio,)).stage1(None, 2).run(dataset, dataset.keys, 0)
+    result = Stage1Options(mask_ratio=(ratio,), motion_steps=5).stage1(None, 2).run(dataset, dataset.keys, 0)
     assert np.isfinite([*result.training["losses"], *result.scorer.score(dataset.features("video_2"))]).all()
 
 

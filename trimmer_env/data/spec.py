@@ -19,8 +19,12 @@ class FeatureSpec:
     profile: tuple[float, ...] = field(default=(), repr=False)
     """Mean of the first dimensions: a fingerprint of the extractor, since the field's files do not name it."""
 
+    @property
+    def unit_norm(self) -> bool:
+        return self.scale != 1
+
     def __str__(self) -> str:
-        return f"{self.width}-d {'raw' if self.scale == 1 else 'unit-norm'} {self.extractor or 'unnamed'} features"
+        return f"{self.width}-d {'unit-norm' if self.unit_norm else 'raw'} {self.extractor or 'unnamed'} features"
 
     def conflicts_with(self, other: "FeatureSpec") -> bool:
         if (self.width, self.scale) != (other.width, other.scale):
