@@ -18,6 +18,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from trimmer_agents.protocol import AgentSettings
 from trimmer_env.console import run_command
+from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.errors import require
 from trimmer_pretrain.device import one_blas_thread
 from trimmer_pretrain.network import Scorer
@@ -52,6 +53,11 @@ RECIPES = {
         epochs=5, episodes=16, lr=1e-4, rate_weight=0, baseline="leave-one-out", anchor=1.0, max_grad_norm=0
     ),
 }
+UNIT_NORM_ANCHOR = 1.0  # scaling every row to one length makes the largest Δ_t about ten times as large
+
+
+def default_config(recipe: str, features: FeatureSpec) -> ReinforceConfig:
+    return with_given(RECIPES[recipe], anchor=UNIT_NORM_ANCHOR if features.unit_norm else None)
 
 
 def policy_loss(logits: Tensor, actions: Tensor, advantages: Tensor) -> Tensor:
@@ -75,19 +81,20 @@ class Reinforce:
     padded = False
 
     def __init__(self, scorer: Scorer, seed: int, config: ReinforceConfig | None = None) -> None:
-        self.scorer, self.config, self.bf16 = scorer, config or ReinforceConfig(), False
+        self.scorer, self.config, self.bf16 = scorer, config or default_config("paper", scorer.spec), False
         self.rng = np.random.default_rng(seed)
         self.baselines: dict[str, float] = {}
         self.references: dict[str, Tensor] = {}
 
     def configure(self, settings: AgentSettings) -> None:
-        defaults = dataclasses.asdict(RECIPES[settings.recipe])
+        config = default_config(settings.recipe, self.scorer.spec)
+        defaults = dataclasses.asdict(config)
         for name, value in settings.options.items():
             default = defaults.get(name)
             fits = isinstance(value, str) if isinstance(default, str) else isinstance(value, int | float) and value >= 0
             require(fits and name in defaults, f"REINFORCE has no option {name}={value}; it has {defaults}.")
         given = {"epochs": settings.epochs, "episodes": settings.episodes, "lr": settings.lr, **settings.options}
-        self.config, self.bf16 = with_given(RECIPES[settings.recipe], **given), settings.bf16
+        self.config, self.bf16 = with_given(config, **given), settings.bf16
         usable = self.config.baseline == "moving" or (self.config.baseline == "leave-one-out" and settings.episodes > 1)
         require(usable, "The baseline is moving, or leave-one-out with --episodes 2 or more.")
 

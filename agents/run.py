@@ -15,7 +15,7 @@ import numpy as np
 
 from trimmer_agents.options import TrainOptions
 from trimmer_agents.protocol import BUILT_IN, load_agent
-from trimmer_agents.reinforce import RECIPES
+from trimmer_agents.reinforce import default_config
 from trimmer_env.data.folds import N_FOLDS, Fold, read_folds, seeded_folds
 from trimmer_env.errors import require
 from trimmer_env.evaluation import Evaluator, Metrics, mean_metrics
@@ -57,6 +57,7 @@ class Run:
                 )
 
         plugins = [name for name in (options.agent, str(objective.reward)) if ":" in name]
+        defaults = default_config(options.recipe, dataset.spec)
         self.config = {
             "format_version": FORMAT_VERSION,
             "data_checksum": dataset.checksum,
@@ -65,7 +66,7 @@ class Run:
             "stage1": recorded(self.stage1),
             "pretrained": _checksum(options.pretrained),
             "stage2": {k: getattr(self.settings, k) for k in ("recipe", "epochs", "episodes", "lr", "options")},
-            "reinforce_defaults": recorded(RECIPES[options.recipe]) if "reinforce" in options.agent else None,
+            "reinforce_defaults": recorded(defaults) if "reinforce" in options.agent else None,
             "env": options.reward_arguments(),
             "plugin_code": [_checksum(_source_file(name)) for name in plugins],
             "folds": digest([dataclasses.asdict(fold) for fold in self.folds]),

@@ -15,6 +15,8 @@ from trimmer_agents.protocol import AgentSettings, load_agent
 from trimmer_agents.reinforce import Reinforce, ReinforceConfig, anchor_loss, policy_loss, rate_loss
 from trimmer_agents.sb3 import FlatFeatures, FramePolicy, check_rollout
 from trimmer_env import ENV_ID, TrimmerError
+from trimmer_env.data.spec import FeatureSpec
+from trimmer_pretrain.metadata import Architecture
 from trimmer_pretrain.network import Scorer
 
 
@@ -66,6 +68,16 @@ def test_the_anchor_stops_the_policy_at_its_fixed_point():
         return (agent.logits(env, "video_3") - before).mean().item()
 
     assert [shift(1.0), shift(2.0)] == pytest.approx([1, 0.5], abs=0.15) and shift(0) > 4
+
+
+def test_unit_norm_features_get_the_stronger_anchor_unless_it_is_given():
+    def anchor(scale, **options):
+        agent = Reinforce(Scorer(FeatureSpec(3, scale), Architecture((4,))), 0)
+        unconfigured = agent.config.anchor
+        agent.configure(AgentSettings(1, 5, options=options))
+        return unconfigured, agent.config.anchor
+
+    assert [anchor(1), anchor(25), anchor(25, anchor=0)] == [(0.1, 0.1), (1, 1), (1, 0)]
 
 
 def test_one_huge_reward_does_not_end_learning():
