@@ -1,7 +1,7 @@
 """Where Stage 1 starts on unit-norm features.
 
-Eq. 3 has several optima. On raw features the rows' lengths lead it to the one that agrees with people. Unit rows have
-lost their lengths, so from random weights it often settles on another. Motion, which needs no lengths, leads it back.
+Eq. 3 has several optima. On raw features it mostly finds one that follows the rows' lengths. Unit rows have lost
+those, and from random weights it often settles on another. Motion, which needs no lengths, leads it back.
 """
 
 from collections.abc import Sequence
