@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import av.filter
 import numpy as np
 from av.video.frame import PictureType
 
@@ -75,7 +76,7 @@ class _AudioTrack:
     def __init__(self, output: av.container.OutputContainer, sound: Sound, spans_s: list[tuple[float, float]]) -> None:
         self._output, self._sound, self._blocks, self._written = output, sound, sound.blocks(spans_s), 0
         self._stream = output.add_stream("aac", sound.rate, options={"aac_coder": "fast"}, layout=sound.layout)
-        self._stream.bit_rate = 80_000 * sound.channels
+        self._stream.codec_context.bit_rate = 80_000 * sound.channels
 
     def write_until(self, seconds: float) -> None:
         while self._written <= seconds * self._sound.rate and (block := next(self._blocks, None)) is not None:

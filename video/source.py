@@ -23,7 +23,7 @@ def open_media(path: Path) -> Iterator[av.container.InputContainer]:
     try:
         # "file:" keeps a colon in the name from being read as a protocol.
         options = {"fflags": "+genpts", "protocol_whitelist": "file"}
-        container = av.open(f"file:{path.absolute()}", container_options=options, metadata_errors="ignore")
+        container = av.open(f"file:{path.absolute()}", container_options=options)
     except av.FFmpegError as error:
         raise TrimmerError(f"Cannot read {path} as video ({error.strerror}); give a whole video file.") from None
     with container:
@@ -56,18 +56,18 @@ class Source:
         with open_media(path) as container:
             stream = _main_video(path, container)
             self._stream_index, self.has_audio = stream.index, bool(container.streams.audio)
-            self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
-            self.short_side = min(stream.width, stream.height)
-            pixels = stream.width * stream.height
+            self.pixel_aspect = _fraction(stream.sample_aspect_ratio) or Fraction(1)
+            self.short_side = min(stream.codec_context.width, stream.codec_context.height)
+            pixels = _pixels(stream)
             require(pixels <= MAX_PIXELS, f"{path} is past the limit of {MAX_PIXELS:,} pixels a frame; scale it down.")
-            rate = stream.guessed_rate or stream.average_rate or Fraction(25)
+            rate = _fraction(stream.guessed_rate or stream.average_rate) or Fraction(25)
             listed = []
             for packet in packets(container, stream):
                 listed.append((packet.pts, packet.duration or 0, packet.is_keyframe, packet.is_discard))
                 if len(listed) > MAX_FRAMES:
                     raise TrimmerError(f"{path} is past the limit of {MAX_FRAMES:,} frames; split it.")
             require(any(not entry[3] for entry in listed), f"{path} has no video frames; give a whole video file.")
-            time_base = stream.time_base
+            time_base = _fraction(stream.time_base)
             guessed_order = container.format.name in ("avi", "mpeg") and stream.codec_context.has_b_frames
         stamps, lengths, keys, hidden = zip(*listed, strict=True)
         stamped = None not in stamps
@@ -177,4 +177,13 @@ def _main_video(path: Path, container: av.container.InputContainer) -> av.VideoS
     require(moving and not still, f"{path} has no video stream; give a video file.")
     decodable = [stream for stream in moving if stream.codec_context]
     require(decodable, f"{path} uses a video codec that PyAV lacks; convert it to H.264.")
-    return max(decodable, key=lambda s: (bool(s.disposition & av.stream.Disposition.default), s.width * s.height))
+    return max(decodable, key=lambda s: (bool(s.disposition & av.stream.Disposition.default), _pixels(s)))
+
+
+def _pixels(stream: av.VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height
+
+
+def _fraction(value: av.AVRational) -> Fraction:
+    """0 where FFmpeg does not know the value."""
+    return Fraction(value.numerator, value.denominator) if value else Fraction(0)

@@ -29,8 +29,8 @@ def write(
         track = output.add_stream(audio, rate, layout=layout) if audio and audio_first else None
         quick = {"libx264": {"preset": "veryfast", "g": "40"}, "libvpx": {"deadline": "realtime"}}.get(codec, {})
         video = output.add_stream(codec, fps, options=quick | (options or {}))
-        video.width, video.height = size
-        video.pix_fmt, video.codec_context.time_base = pix_fmt, tick
+        video.codec_context.width, video.codec_context.height = size
+        video.codec_context.pix_fmt, video.codec_context.time_base = pix_fmt, tick
         if audio and not audio_first:
             track = output.add_stream(audio, rate, layout=layout)
         if prepare:
@@ -42,7 +42,7 @@ def write(
             output.mux(video.encode(frame))
             while track and written < min(time + 0.5, seconds) * rate:
                 samples = sound((written + np.arange(rate // 10)) / rate).astype(np.float32)
-                block = av.AudioFrame.from_ndarray(np.tile(samples, (track.channels, 1)), "fltp", layout)
+                block = av.AudioFrame.from_ndarray(np.tile(samples, (track.codec_context.channels, 1)), "fltp", layout)
                 block.sample_rate, block.pts, block.time_base = rate, written + start * rate, Fraction(1, rate)
                 output.mux(track.encode(block))
                 written += rate // 10

@@ -8,6 +8,7 @@ import media
 import numpy as np
 import pytest
 
+from trimmer_env import TrimmerError
 from trimmer_video import summarize
 from trimmer_video.encode import encode
 from trimmer_video.picture import Scaler
@@ -92,6 +93,22 @@ def test_non_square_pixels_keep_their_shape(settings):
     assert media.pixels(media.frames("out.mp4")[0]).shape == (64, 128, 3)
 
 
+def test_tags_need_not_be_utf_8(settings):
+    path = media.write(Path("in.mkv"), 3, prepare=lambda stream: stream.metadata.update(title="cafe"))
+    latin = path.read_bytes().replace(b"cafe", b"caf\xe9").replace(b"Lavf", b"L\xe4vf")
+    assert latin.count(b"caf\xe9") and latin.count(b"L\xe4vf")
+    path.write_bytes(latin)
+    summarize(path, "out.mp4", **settings)
+    assert media.frames("out.mp4")
+
+
+def test_an_unknown_codec_is_named_as_the_cause():
+    path = media.write(Path("in.mkv"), 1)
+    path.write_bytes(path.read_bytes().replace(b"V_MPEG4/ISO/AVC", b"V_FUTURE/CODEC1"))
+    with pytest.raises(TrimmerError, match="codec that PyAV lacks"):
+        Source(path)
+
+
 def test_interlaced_video_loses_its_combs(settings):
     def woven(t):
         picture = media.scene(0, shift=round(t * 200))
@@ -125,7 +142,7 @@ def test_colour_tags_and_levels_are_kept(settings, pix_fmt, tags):
 def with_cover(path, source):
     with av.open(source) as original, av.open(path, "w", format="mp4") as output:
         cover = output.add_stream("mjpeg")
-        cover.width, cover.height, cover.pix_fmt = 320, 320, "yuvj420p"
+        setting(width=320, height=320, pix_fmt="yuvj420p")(cover)
         cover.disposition = av.stream.Disposition.attached_pic
         streams = original.streams.audio if path.endswith("m4a") else original.streams
         copies = {stream.index: output.add_stream_from_template(stream) for stream in streams}
