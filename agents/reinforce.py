@@ -42,7 +42,7 @@ class ReinforceConfig:
     """b in Eq. 11: a moving average for each video, or the mean of the other episodes."""
     baseline_decay: float = 0.9
     anchor: float = 0.1
-    """Weight of the KL divergence from the Stage 1 policy. At 0, as printed, the selection rate drifts far from ε."""
+    """Weight of the KL divergence from the Stage 1 policy. At 0, as printed, Stage 2 drifts and undoes Stage 1."""
     max_grad_norm: float = 5.0
     """Longer gradients are clipped, as in DR-DSN, since Eq. 1 is unbounded. 0 is no limit, as printed."""
 
