@@ -90,7 +90,9 @@ class Scorer(nn.Module):
         n = len(rows)
         if keep is None and winograd.pays_off(rows, self.taps):
             return winograd.convolve(rows, self.taps) + self.tap_bias
-        if keep is not None and rows.is_cpu:  # on a GPU, finding the rows would stall the stream
+        # Leaving out the rows that no view keeps would stall a GPU's stream. In bf16 it would give each step a new
+        # shape, for which the CPU compiles and keeps a kernel: gigabytes in one run.
+        if keep is not None and rows.is_cpu and not torch.is_autocast_enabled("cpu"):
             seen = keep.any(0).nonzero()[:, 0]
             product = rows[seen] @ self.taps
             taps = product.new_zeros(n + 2, product.shape[1]).index_copy_(0, seen + 1, product)
