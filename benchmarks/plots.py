@@ -16,7 +16,7 @@ from trimmer_env.plotting import figure
 
 
 def _bars(estimates: Sequence[Estimate]) -> np.ndarray:
-    return np.abs([[e.mean - e.low for e in estimates], [e.high - e.mean for e in estimates]])
+    return np.array([estimate.margin for estimate in estimates])
 
 
 def _measured(section: Section) -> list[Row]:
@@ -50,7 +50,8 @@ def sweep(path: Path, title: str, sections: list[Section], grid: bool) -> None:
     with figure(path, title, len(sections), 2, (5.2, 3.2)) as axes:
         for index, panel in enumerate(axes):
             section, metric = sections[index // 2], ("tau", "rho")[index % 2]
-            rows = [row for row in _measured(section) if metric in row.metrics]
+            # Agents from --agent have no place along the axis.
+            rows = [row for row in _measured(section) if metric in row.metrics and " = " in row.label]
             lines = (
                 {f"m = {m}": [r for r in rows if r.label.startswith(f"m = {m},")] for m in MASK_RATIOS}
                 if grid

@@ -126,6 +126,6 @@ def reward_costs(options: BenchmarkOptions, plot: Path) -> tuple[str, Records]:
         panels[1].legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
     method = (
         f"Mean time of one call on rows of {title}, with what does not depend on the selection computed beforehand. "
-        "The exponents are fitted slopes; the CSV has bootstrap intervals over the calls."
+        "The exponents are fitted slopes; the CSV has 95% intervals over the calls."
     )
     return "\n\n".join(["# Table 3: the cost of each reward", method, markdown_table(list(rows.values()))]), records
