@@ -5,43 +5,46 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from trimmer_agents.crossval import check_agent, run_fold
+from trimmer_agents.crossval import run_fold
 from trimmer_agents.curves import plot_curves, write_tensorboard
+from trimmer_agents.folder import claim_folder
 from trimmer_agents.options import TrainOptions
 from trimmer_agents.run import Run
 from trimmer_env.console import progress, say, show_metrics, warn
 from trimmer_env.errors import require
 from trimmer_env.evaluation import mean_metrics
-from trimmer_pretrain.device import choose_device
 
 __all__ = ["TrainOptions", "main"]
 
 
 def main(options: TrainOptions) -> dict[str, Any]:
     """Run the folds that are not finished yet. Returns the content of results.json."""
-    device = choose_device(options.device)
     if options.tensorboard:
         require(importlib.util.find_spec("tensorboard"), "--tensorboard needs it installed: pip install tensorboard")
     evaluator = options.evaluator()
     dataset, run = evaluator.dataset, Run(options, evaluator)
-    check_agent(run)
-    run.claim_folder()
+    claim_folder(run)
+    compute = run.stage1.compute
     say(
         f"{dataset.title}: {len(dataset.keys)} videos, {dataset.spec}, protocol {evaluator.protocol or 'none'}; "
-        f"agent {options.agent}, recipe {options.recipe}, seed {options.seed}, on {device}"
+        f"agent {options.agent}, recipe {options.recipe}, seed {options.seed}, "
+        f"on {compute.device} in {compute.precision}"
     )
     for note in run.notes:
         warn(note)
     _train(run)
 
     results = run.write_results(evaluator)
+    for note in results["notes"][len(run.notes) :]:
+        warn(note)
     curves = {f"fold {index}": record["curves"] for index, record in run.finished().items()}
     plot_curves(run.folder / "curves.png", f"{options.agent} on {dataset.title}", curves)
     rows = {f"fold {fold['fold']}": fold for fold in results["folds"]} if len(run.folds) > 1 else {}
     rows["mean"] = mean_metrics(results["videos"].values())
     if results["chance"]:
         rows["chance"] = results["chance"]
-    show_metrics(f"{dataset.title}, {len(results['videos'])} videos, {'' if run.held_out else 'not '}held out:", rows)
+    held_out = "held out" if results["held_out"] else "not held out"
+    show_metrics(f"{dataset.title}, {len(results['videos'])} videos, {held_out}:", rows)
     say(f"Wrote {run.folder}")
     return results
 

@@ -1,5 +1,6 @@
 """The settings of a training run, as a user gives them."""
 
+import ast
 import json
 import math
 from dataclasses import dataclass
@@ -10,12 +11,13 @@ from trimmer_agents.protocol import AgentSettings
 from trimmer_agents.reinforce import RECIPES
 from trimmer_env.errors import require
 from trimmer_env.options import DataOptions
+from trimmer_env.outputs import ForceOption
 from trimmer_env.rewards import Delta
 from trimmer_pretrain.recipes import Stage1Options, with_given
 
 
 @dataclass(frozen=True)
-class TrainOptions(Stage1Options, DataOptions):
+class TrainOptions(ForceOption, Stage1Options, DataOptions):
     """Pretrain, train an agent, and evaluate it on held-out videos over five folds."""
 
     agent: str = "reinforce"
@@ -55,6 +57,8 @@ class TrainOptions(Stage1Options, DataOptions):
 
     def reward_arguments(self) -> dict[str, Any]:
         reward = self.reward or ("novelty" if self.recipe == "plus" else "paper")
+        unused = reward != "paper" and self.lam != TrainOptions.lam
+        require(not unused, f"--lam weighs a term of the paper reward, and this run's is {reward}; drop it.")
         return {"reward": reward, "lam": self.lam, "delta": self.delta, "temperature": self.temperature}
 
     def agent_settings(self) -> AgentSettings:
@@ -63,6 +67,7 @@ class TrainOptions(Stage1Options, DataOptions):
         require(budget.episodes >= 1, f"--episodes is {budget.episodes}; give 1 or more.")
         require(self.lr is None or 0 < self.lr < math.inf, f"--lr is {self.lr}; it must be positive.")
         options = dict(map(_key_and_value, self.options))
+        require(len(options) == len(self.options), "--options has a key twice; give each once.")
         require(not {"epochs", "episodes"} & set(options), "Set the budget with --epochs and --episodes.")
         return AgentSettings(budget.epochs, budget.episodes, self.lr, recipe=self.recipe, options=options)
 
@@ -70,7 +75,16 @@ class TrainOptions(Stage1Options, DataOptions):
 def _key_and_value(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     require(key and equals, f"--options got '{text}'; write KEY=VALUE.")
-    try:
-        return key, json.loads(value.lower())
-    except json.JSONDecodeError:
-        return key, value
+    return key, _value(value)
+
+
+def _value(text: str) -> Any:
+    """What the text means in JSON, or as a Python list or dictionary; else the text as it was typed."""
+    if text.lower() in ("true", "false", "null"):
+        return json.loads(text.lower())
+    for read in (json.loads, ast.literal_eval) if text.startswith(("[", "{")) else (json.loads,):
+        try:
+            return json.loads(json.dumps(read(text), allow_nan=False))
+        except (ValueError, SyntaxError, TypeError):
+            continue
+    return text

@@ -1,14 +1,16 @@
 """What an agent is, and how one is found by name."""
 
 import inspect
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
 
-from trimmer_env.errors import require
+from trimmer_env.errors import TrimmerError, describe, is_machine_failure, require
 from trimmer_env.plugins import load_plugin
 from trimmer_pretrain.network import Scorer
 
@@ -31,7 +33,8 @@ class Agent(Protocol):
     - `padded = False`, to get episodes of each video's own length;
     - `pretrained = False`, to skip Stage 1 and get an untrained scorer;
     - `configure(settings)`, called before `learn` with the run's `AgentSettings`;
-    - `save(path)`, called after `learn`. Without it, an attribute `scorer` is saved as the checkpoint.
+    - `save(path)`, called after `learn`. Without it, an attribute `scorer` is saved as the checkpoint,
+      if that gives the agent's own scores.
     """
 
     def __init__(self, scorer: Scorer, seed: int) -> None: ...
@@ -70,3 +73,27 @@ def load_agent(name: str) -> type[Agent]:
         found = callable(getattr(agent, method.split("(")[0], None))
         require(found, f"The agent '{name}' lacks the method {method}; add it.")
     return agent
+
+
+def build_agent(name: str, scorer: Scorer, seed: int, settings: AgentSettings) -> Agent:
+    """A new, configured agent. Settings that it has no way to receive are refused."""
+    with blamed_on(name, "in __init__(scorer, seed) or configure(settings)"):
+        agent = load_agent(name)(scorer, seed)
+        configure = getattr(agent, "configure", None)
+        if configure:
+            configure(settings)
+    for flag, given in (("--options", settings.options), ("--lr", settings.lr)):
+        require(configure or not given, f"The agent '{name}' takes no {flag}: it has no configure(settings); drop it.")
+    return agent
+
+
+@contextmanager
+def blamed_on(name: str, when: str) -> Iterator[None]:
+    """Report what the agent's code raises in one line that names the agent."""
+    try:
+        yield
+    except Exception as error:
+        if os.environ.get("TRIMMER_DEBUG") or is_machine_failure(error):
+            raise
+        hint = "" if isinstance(error, TrimmerError) else "; set TRIMMER_DEBUG=1 for the traceback."
+        raise TrimmerError(f"The agent '{name}' failed {when}: {describe(error)}{hint}") from error

@@ -98,6 +98,9 @@ class Reinforce:
         usable = self.config.baseline == "moving" or (self.config.baseline == "leave-one-out" and settings.episodes > 1)
         require(usable, "The baseline is moving, or leave-one-out with --episodes 2 or more.")
 
+    def settings_in_effect(self) -> dict[str, object]:
+        return dataclasses.asdict(self.config)
+
     @one_blas_thread()
     def learn(self, env: gym.Env) -> None:
         config, videos = self.config, env.get_wrapper_attr("videos")

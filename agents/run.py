@@ -1,8 +1,6 @@
-"""A run and its folder: settings checked and fixed before training, results gathered after it."""
+"""A run: settings checked and fixed before training, results gathered after it."""
 
 import dataclasses
-import hashlib
-import inspect
 import json
 import platform
 import re
@@ -10,69 +8,76 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 
 from trimmer_agents.options import TrainOptions
-from trimmer_agents.protocol import BUILT_IN, load_agent
-from trimmer_agents.reinforce import default_config
-from trimmer_env.data.folds import N_FOLDS, Fold, read_folds, seeded_folds
+from trimmer_agents.pretrained import load_pretrained
+from trimmer_agents.protocol import BUILT_IN, AgentSettings, build_agent, load_agent
+from trimmer_env.data.dataset import Dataset
+from trimmer_env.data.folds import N_FOLDS, Fold, read_folds, seeded_folds, without_copies
 from trimmer_env.errors import require
 from trimmer_env.evaluation import Evaluator, Metrics, mean_metrics
-from trimmer_env.files import check_outputs, digest, read_json, write_json
+from trimmer_env.files import digest, read_json, write_json
 from trimmer_env.objective import Objective
-from trimmer_env.plugins import load_plugin
-from trimmer_pretrain.checkpoint import load_checkpoint
-from trimmer_pretrain.recipes import recorded
+from trimmer_env.plugins import plugin_hash
+from trimmer_pretrain.device import Compute
+from trimmer_pretrain.metadata import Architecture, checkpoint_hash
+from trimmer_pretrain.network import Scorer
 
 FORMAT_VERSION = 1
 LIBRARIES = ("trimmer-env", "torch", "numpy", "gymnasium", "stable-baselines3")
+NAME_LENGTH = 50  # characters of the dataset's name, and of the agent's, in a default folder's
 
 
 class Run:
     """Everything that decides a run's result. It holds no labels, and is light enough to send to a worker."""
 
-    def __init__(self, options: TrainOptions, evaluator: Evaluator, parent: Path = Path("runs")) -> None:
+    def __init__(
+        self, options: TrainOptions, evaluator: Evaluator, parent: Path = Path("runs"), compute: Compute | None = None
+    ) -> None:
         dataset = evaluator.dataset
         self.options, self.source, self.notes = options, str(dataset.path or "demo"), list(evaluator.notes)
-        self.stage1 = options.stage1(evaluator.protocol, options.pretrain_epochs, dataset.spec)
-        self.settings = options.agent_settings()
-        self.needs_stage1 = getattr(load_agent(options.agent), "pretrained", True) and not options.pretrained
+        self.stage1 = options.stage1(evaluator.protocol, options.pretrain_epochs, dataset.spec, compute)
+        self.settings = dataclasses.replace(
+            options.agent_settings(),
+            device=self.stage1.compute.device,
+            bf16=self.stage1.compute.precision == "bf16",
+            padded_shape=(max(dataset.lengths.values()), dataset.spec.width),
+        )
+        starts_trained = getattr(load_agent(options.agent), "pretrained", True)
+        usable = starts_trained or not options.pretrained
+        require(usable, f"The agent '{options.agent}' starts from an untrained network; drop --pretrained.")
+        self.needs_stage1 = starts_trained and not options.pretrained
         objective = Objective(**options.reward_arguments())
         self.folds = self._choose_folds(evaluator)
         valid_fold = options.fold is None or 0 <= options.fold < len(self.folds)
         require(valid_fold, f"There is no fold {options.fold}; give 0 to {len(self.folds) - 1}.")
-        self.held_out = not set(self.folds[0].train) & set(self.folds[0].test)
-        if options.pretrained:
-            checkpoint = load_checkpoint(options.pretrained, dataset.spec)
-            fits = checkpoint.scorer.architecture.novelty == self.stage1.architecture.novelty
-            require(
-                fits, f"{options.pretrained} is not from the {options.recipe} recipe; pass the --recipe that made it."
-            )
-            seen = checkpoint.videos_seen(dataset.checksum)
-            if self.held_out and any(seen & set(self.folds[index].test) for index in self.requested):
-                self.held_out = False
-                self.notes.append(
-                    "The checkpoint was trained on test videos (without labels), so they are not held out."
-                )
 
-        plugins = [name for name in (options.agent, str(objective.reward)) if ":" in name]
-        defaults = default_config(options.recipe, dataset.spec)
-        self.config = {
+        architecture = self.stage1.architecture
+        self.seen_before: set[str] | None = set()
+        """The content hashes of the videos that a `--pretrained` network was trained on; None if it does not say."""
+        if options.pretrained:
+            checkpoint = load_pretrained(options.pretrained, options, dataset)
+            architecture, self.seen_before = checkpoint.scorer.architecture, checkpoint.hashes_seen(dataset)
+
+        stage1 = {"config": dataclasses.asdict(self.stage1.config), "orient": self.stage1.orient}
+        self.config: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "data_checksum": dataset.checksum,
             "agent": options.agent,
             "seed": options.seed,
-            "stage1": recorded(self.stage1),
-            "pretrained": _checksum(options.pretrained),
-            "stage2": {k: getattr(self.settings, k) for k in ("recipe", "epochs", "episodes", "lr", "options")},
-            "reinforce_defaults": recorded(defaults) if "reinforce" in options.agent else None,
+            "compute": self.stage1.compute.identity,
+            "stage1": {"architecture": dataclasses.asdict(architecture)} | (stage1 if self.needs_stage1 else {}),
+            "pretrained": checkpoint_hash(options.pretrained) if options.pretrained else None,
+            "stage2": _stage2_in_effect(options.agent, self.settings, dataset, architecture),
             "env": options.reward_arguments(),
-            "plugin_code": [_checksum(_source_file(name)) for name in plugins],
+            "plugin_code": [plugin_hash(name) for name in (options.agent, str(objective.reward)) if ":" in name],
             "folds": digest([dataclasses.asdict(fold) for fold in self.folds]),
         }
-        name = re.sub(r"[^\w.-]+", "_", f"{dataset.name}-{options.agent}-{options.recipe}-seed{options.seed}")
-        self.folder = (options.out or parent / f"{name}-{digest(self.config)[:8]}").absolute()
+        identity = digest(json.loads(json.dumps(self.config, default=str), parse_int=float))  # 1 and 1.0 are the same
+        name = f"{dataset.name:.{NAME_LENGTH}}-{options.agent:.{NAME_LENGTH}}-{options.recipe}-seed{options.seed}"
+        name = re.sub(r"[^\w.-]+", "_", name)
+        self.folder = (options.out or parent / f"{name}-{identity[:8]}").absolute()
         self.stage1_dir = (options.stage1_dir or self.folder / "stage1").absolute()
 
     @property
@@ -99,23 +104,6 @@ class Run:
     def finished(self) -> dict[int, dict[str, Any]]:
         return {k: self.record(k) for k in range(len(self.folds)) if self.fold_file(k).exists()}
 
-    def claim_folder(self) -> None:
-        """Create the folder, or make sure that it holds this very run."""
-        record, options = self.folder / "settings.json", self.options
-        outputs = [record, self.folder / "scores.json", self.folder / "results.json"]
-        outputs += [self.fold_file(k, suffix) for k in range(len(self.folds)) for suffix in ("json", "safetensors")]
-        check_outputs(outputs, [options.pretrained, options.splits, options.annotations])
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(self.folder / ".lock"):
-            if not record.exists():
-                taken = ", ".join(path.name for path in outputs if path.exists())
-                require(not taken, f"{self.folder} already has {taken} from elsewhere; choose another --out.")
-                write_json(record, self.config)
-        stored = read_json(record)
-        stored, wanted = _in_effect(stored if isinstance(stored, dict) else {}), _in_effect(self.config)
-        changed = ", ".join(name for name, value in wanted.items() if stored.get(name) != value)
-        require(not changed, f"{self.folder} holds a run with other settings ({changed}); choose another --out.")
-
     def write_results(self, evaluator: Evaluator) -> dict[str, Any]:
         """Evaluate every finished fold, and write scores.json and results.json."""
         results, scores = self.results(evaluator, self.finished())
@@ -136,12 +124,14 @@ class Run:
                 metrics[key] = metrics.get(key, {}) | {"reward": record["rewards"][key]}
                 by_video.setdefault(key, []).append(metrics[key])
                 by_key.setdefault(key, []).append(scores)
-            details = {name: record[name] for name in ("device", "stage2_seconds", "episodes")}
+            details = {name: record.get(name) for name in ("device", "precision", "stage2_seconds", "episodes")}
             folds.append({"fold": index, **mean_metrics(metrics.values()), "test": list(metrics), **details})
         keys = [key for key in evaluator.dataset.keys if key in by_video]
+        leak = self._leak(evaluator.dataset, keys)
+        unsaved = dict.fromkeys(record["note"] for record in records.values() if record.get("note"))
         results = evaluator.report({key: mean_metrics(by_video[key]) for key in keys}) | {
-            "held_out": self.held_out,
-            "notes": self.notes,
+            "held_out": not leak and not set(self.folds[0].train) & set(self.folds[0].test),
+            "notes": [*self.notes, *filter(None, [leak]), *unsaved],
             "folds": folds,
             "config": self.config,
             "feature_scale": evaluator.dataset.spec.scale,
@@ -149,36 +139,47 @@ class Run:
         }
         return results, {key: np.mean(by_key[key], axis=0).tolist() for key in keys}
 
+    def _leak(self, dataset: Dataset, tested: list[str]) -> str | None:
+        """Why the `--pretrained` network keeps these videos from counting as held out, if it does."""
+        if self.seen_before is None:
+            return "The checkpoint does not record the content of its training videos, so ours count as not held out."
+        seen = sum(dataset.hashes[key] in self.seen_before for key in tested)
+        if seen:
+            return (
+                f"The checkpoint was trained on {seen} of the test videos (without labels), so they are not held out."
+            )
+        return None
+
     def _choose_folds(self, evaluator: Evaluator) -> list[Fold]:
         keys, options = evaluator.dataset.keys, self.options
         if options.splits:
             require(options.hold_out, "--splits holds videos out; drop it, or drop --no-hold-out.")
             folds, notes = read_folds(options.splits, keys)
             self.notes += notes
-            return folds
+            return self._without_copies(folds, evaluator.dataset)
         reasons = {"--no-hold-out": not options.hold_out, "no labels": not evaluator.labelled}
         reasons[f"fewer than {N_FOLDS} videos"] = len(keys) < N_FOLDS
         if reason := next((reason for reason, holds in reasons.items() if holds), None):
             self.notes.append(f"Training uses all videos ({reason}), so nothing was held out.")
             return [Fold(keys, keys)]
-        return seeded_folds(keys, options.seed)
+        return self._without_copies(seeded_folds(keys, options.seed), evaluator.dataset)
+
+    def _without_copies(self, folds: list[Fold], dataset: Dataset) -> list[Fold]:
+        kept = [without_copies(fold, dataset.hashes) for fold in folds]
+        if kept != folds:
+            self.notes.append(f"{dataset.name} holds some videos twice; no fold trains on a copy of its test videos.")
+        return kept
 
 
-def _in_effect(config: dict[str, Any]) -> dict[str, Any]:
-    """Settings to compare, as JSON holds them. REINFORCE's are the same whether a default or an option gave them."""
-    config = json.loads(json.dumps(config, default=str))
-    match config:
-        case {"agent": str(agent), "reinforce_defaults": dict(defaults), "stage2": {"options": dict(options)}}:
-            if agent in BUILT_IN:
-                config["stage2"]["options"], config["reinforce_defaults"] = recorded(defaults | options), None
-    return config
-
-
-def _source_file(plugin: str) -> Path | None:
-    """An edited agent or reward is another run, and must not resume from the old one's folds."""
-    file = getattr(inspect.getmodule(load_plugin(plugin, "plug-in")), "__file__", None)
-    return Path(file) if file else None
-
-
-def _checksum(path: Path | None) -> str | None:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:16] if path else None
+def _stage2_in_effect(
+    name: str, settings: AgentSettings, dataset: Dataset, architecture: Architecture
+) -> dict[str, Any]:
+    """Builds the agent once, so whatever it refuses, it refuses before Stage 1 has taken its time."""
+    if name in BUILT_IN:
+        architecture = Architecture(hidden=(1,))  # ours do not look at the network before they learn
+    scorer = Scorer(dataset.spec, architecture)
+    agent = build_agent(name, scorer, 0, dataclasses.replace(settings, device=str(scorer.device)))
+    in_effect = {"recipe": settings.recipe, **getattr(agent, "settings_in_effect", dict)()}
+    if name not in BUILT_IN and hasattr(agent, "configure"):  # we cannot see what it makes of them
+        in_effect |= {field: getattr(settings, field) for field in ("epochs", "episodes", "lr", "options")}
+    return in_effect

@@ -20,6 +20,7 @@ from trimmer_pretrain.network import Scorer
 __all__ = ["A2CAgent", "FlatFeatures", "FramePolicy", "PPOAgent", "StandardizeReward", "check_rollout"]
 
 BUFFER_COPIES = 3  # of a rollout's observations: SB3's buffer, its shuffled batch, and that batch as tensors
+NOT_SETTINGS = ("device", "seed", "policy_kwargs", "_init_setup_model")  # the run sets these
 
 
 def check_rollout(n_steps: int, padded_shape: tuple[int, int]) -> None:
@@ -48,11 +49,18 @@ class A2CAgent:
 
     def configure(self, settings: AgentSettings) -> None:
         self.settings = settings
-        known = {"standardize", *inspect.signature(self.algorithm).parameters}
+        known = {"standardize", *inspect.signature(self.algorithm).parameters} - {"policy", "env", *NOT_SETTINGS}
         unknown = ", ".join(set(settings.options) - known)
         require(not unknown, f"{self.algorithm.__name__} has no option {unknown}; see its arguments in SB3's docs.")
         require(self._arguments()["n_steps"] > 1, "n_steps must be 2 or more, to normalise advantages.")
         check_rollout(self._arguments()["n_steps"], settings.padded_shape)
+
+    def settings_in_effect(self) -> dict[str, object]:
+        parameters = inspect.signature(self.algorithm).parameters.values()
+        defaults = {p.name: p.default for p in parameters if p.default is not p.empty and p.name not in NOT_SETTINGS}
+        arguments = defaults | self._arguments()
+        lr = arguments.pop("learning_rate")
+        return {"epochs": self.settings.epochs, "episodes": self.settings.episodes, "lr": lr, **arguments}
 
     @one_blas_thread()
     def learn(self, env: gym.Env) -> None:

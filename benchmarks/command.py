@@ -7,79 +7,72 @@ from typing import Any
 
 from trimmer_benchmarks import plots, tables
 from trimmer_benchmarks.analysis import analyse
-from trimmer_benchmarks.execution import run_study
+from trimmer_benchmarks.execution import compute_of_workers, run_study
 from trimmer_benchmarks.experiments import EXPERIMENTS
 from trimmer_benchmarks.options import BenchmarkOptions
+from trimmer_benchmarks.table_files import TableFiles
 from trimmer_env.console import say, warn
 from trimmer_env.data.folds import N_FOLDS, read_folds, seeded_folds
 from trimmer_env.errors import require
 from trimmer_env.evaluation import Evaluator
-from trimmer_env.files import check_outputs, digest, read_json, write_json, write_text
+from trimmer_env.files import write_json, write_text
 from trimmer_env.options import DataOptions
-from trimmer_pretrain.device import choose_device
+from trimmer_pretrain.device import Compute
 
 __all__ = ["BenchmarkOptions", "main"]
 
 METHOD = (
-    "Each figure is a held-out mean with its 95% bootstrap interval over videos and seeds. "
+    "Each figure is a held-out mean with its 95% interval over {drawn}. "
     "Δ is the difference from “{reference}”, paired by video and seed; "
     "intervals are not corrected for the number of comparisons. "
     "Reward is each variant's own, on selections drawn from its held-out scores."
 )
-WHERE_IT_RUNS = ("out", "runs", "workers", "scheduler", "data_dir")
+ONE_SEED = "videos alone: one seed cannot show how seeds differ"
 
 
 def main(options: BenchmarkOptions) -> None:
-    files = {suffix: options.out / f"{options.experiment}.{suffix}" for suffix in ("md", "csv", "json", "png")}
-    check_outputs(files.values(), [options.splits, options.design, options.annotations, options.footage])
-    settings = {name: value for name, value in dataclasses.asdict(options).items() if name not in WHERE_IT_RUNS}
-    if files["json"].exists():
-        stored = read_json(files["json"])
-        require(
-            isinstance(stored, dict) and digest(stored.get("settings")) == digest(settings),
-            f"{files['json']} holds results of other settings; choose another --out "
-            f"(--runs {options.runs or options.out / 'runs'} keeps the finished jobs).",
-        )
-    if not options.scheduler:
-        choose_device(options.device)
-    if options.experiment in EXPERIMENTS:
-        text, records, extra = _training_experiment(options, files["png"])
+    trains = options.experiment in EXPERIMENTS
+    require(options.dataset, "--dataset names nothing; give at least one.")
+    names = options.dataset if trains else options.dataset[:1]
+    single = len(names) == 1 or not (options.annotations or options.splits or options.design)
+    require(single, "--annotations, --splits and --design belong to one dataset; name it with --dataset.")
+    evaluators = [DataOptions(d, options.data_dir, options.annotations, options.protocol).evaluator() for d in names]
+    compute = compute_of_workers(options)
+    files = TableFiles(options, evaluators, compute)
+    files.check()
+    if trains:
+        text, records, extra = _training_experiment(options, evaluators, compute, files)
     else:
         from trimmer_benchmarks.speed import report
 
-        text, records = (report.reward_costs if options.experiment == "table3" else report.speed)(options, files["png"])
+        text, records = (report.reward_costs if options.experiment == "table3" else report.speed)(options, files.plot)
         extra = {}
     machine = tables.hardware()
-    given = {name: value for name, value in settings.items() if value not in (None, ())}
+    given = {name: value for name, value in files.settings.items() if value not in (None, ())}
     listed = tables.escaped(json.dumps(given, default=str, ensure_ascii=False))
-    page = f"{text}\n\nHardware: {machine}. Settings: {listed}\n"
-    write_text(files["md"], page)
-    write_text(files["csv"], tables.as_csv(records))
-    write_json(
-        files["json"], {"format_version": 1, "settings": settings, "hardware": machine, "rows": records, **extra}
-    )
+    page = f"{text}\n\nHardware: {machine}; run on {compute.kind} in {compute.precision}. Settings: {listed}\n"
+    write_text(files.page, page)
+    write_text(files.csv, tables.as_csv(records))
+    record = {"format_version": 1, "settings": files.settings, "identity": files.identity, "hardware": machine}
+    write_json(files.record, record | {"rows": records} | extra)
     print(page)
-    say(f"Wrote {files['md']}, with .csv, .json and .png beside it.")
+    say(f"Wrote {files.page}, with .csv, .json and .png beside it.")
 
 
-def _training_experiment(options: BenchmarkOptions, plot: Path) -> tuple[str, list[dict[str, Any]], dict[str, Any]]:
-    name, experiment = options.experiment, EXPERIMENTS[options.experiment]
+def _training_experiment(
+    options: BenchmarkOptions, evaluators: list[Evaluator], compute: Compute, files: TableFiles
+) -> tuple[str, list[dict[str, Any]], dict[str, Any]]:
+    name, experiment, plot = options.experiment, EXPERIMENTS[options.experiment], files.plot
     for label in options.only:
         require(
             label in experiment.variants, f"{name} has no variant '{label}'; it has: {'; '.join(experiment.variants)}."
         )
-    variants = {label: changes for label, changes in experiment.variants.items() if label in (options.only or [label])}
-    experiment = dataclasses.replace(
-        experiment, variants=variants | {agent: {"agent": agent} for agent in options.agent}
-    )
+    experiment = experiment.with_agents(options.agent)
+    kept = [*options.only, *options.agent] if options.only else experiment.variants
+    variants = {label: changes for label, changes in experiment.variants.items() if label in kept}
+    experiment = dataclasses.replace(experiment, variants=variants)
     require(options.seeds is None or options.seeds >= 1, f"--seeds is {options.seeds}; give 1 or more.")
-    require(options.dataset, "--dataset names nothing; give at least one.")
-    single = len(options.dataset) == 1 or not (options.annotations or options.splits or options.design)
-    require(single, "--annotations, --splits and --design belong to one dataset; name it with --dataset.")
 
-    evaluators = [
-        DataOptions(d, options.data_dir, options.annotations, options.protocol).evaluator() for d in options.dataset
-    ]
     for evaluator in evaluators:
         usable = evaluator.labelled and (options.splits or len(evaluator.dataset.keys) >= N_FOLDS)
         require(
@@ -94,7 +87,8 @@ def _training_experiment(options: BenchmarkOptions, plot: Path) -> tuple[str, li
         f"No dataset tests {', '.join(options.video)}; choose another --video or --fold.",
     )
 
-    studies = [run_study(experiment, options, evaluator) for evaluator in evaluators]
+    studies = [run_study(experiment, options, evaluator, compute) for evaluator in evaluators]
+    files.check()  # hours may have passed
     sections = [s for study, sets in zip(studies, subsets, strict=True) for s in analyse(experiment, study, sets)]
     if name in ("lambda", "mask-nu"):
         plots.sweep(plot, experiment.title, sections, grid=name == "mask-nu")
@@ -105,12 +99,13 @@ def _training_experiment(options: BenchmarkOptions, plot: Path) -> tuple[str, li
     else:
         plots.intervals(plot, experiment.title, sections, with_costs=name == "agents")
 
+    several_seeds = (options.seeds or experiment.seeds) > 1
     parts = [
         f"# {experiment.title}",
-        METHOD.format(reference=experiment.reference),
+        METHOD.format(reference=experiment.reference, drawn="videos and seeds" if several_seeds else ONE_SEED),
         *map(tables.section_markdown, sections),
     ]
-    parts += [tables.escaped(note) for study in studies for note in next(iter(study.runs.values()))[0].notes]
+    parts += [tables.escaped(note) for study in studies for note in study.notes]
     extra: dict[str, Any] = {"sections": [dataclasses.asdict(section) for section in sections]}
     if name == "table1":
         extra |= {"sizes": [row for s in studies for row in tables.model_sizes(s)], "quoted": tables.published_rows()}

@@ -1,6 +1,7 @@
 """The experiments, as data. A variant is a set of changes to `trimmer train`'s options."""
 
-from collections.abc import Mapping
+import dataclasses
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,13 @@ class Experiment:
     tuned: tuple[str, ...] = ()
     """Variants that get the best of LEARNING_RATES, by training reward on the first fold of seed 0."""
     seeds: int = 10
+
+    def with_agents(self, agents: Sequence[str]) -> "Experiment":
+        """Each of these takes the reference variant's place, with its recipe and reward, and is tuned as ours are."""
+        shared = {name: value for name, value in self.variants[self.reference].items() if name != "options"}
+        added = {agent: shared | {"agent": agent} for agent in agents}
+        tuned = (*self.tuned, *agents) if self.tuned else ()
+        return dataclasses.replace(self, variants={**self.variants, **added}, tuned=tuned)
 
 
 _TERMS: dict[str, Changes] = {BOTH_TERMS: {}, "R_PTRIM": {"reward": "ptrim"}, "R_REP": {"reward": "rep"}}

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import tyro
 
 from trimmer_env.evaluation import Protocol
+from trimmer_env.outputs import ForceOption
 
 Name = Literal[
     "table1", "table2", "table3", "lambda", "mask-nu", "curves", "scores", "agents", "recipes", "plus", "speed"
@@ -14,7 +15,7 @@ Name = Literal[
 
 
 @dataclass(frozen=True, kw_only=True)
-class BenchmarkOptions:
+class BenchmarkOptions(ForceOption):
     """Run an experiment, and write OUT/EXPERIMENT.md, .csv, .json and .png. The defaults are the paper's protocol."""
 
     experiment: Annotated[Name, tyro.conf.Positional]
@@ -29,7 +30,7 @@ class BenchmarkOptions:
     annotations: Path | None = None
     """As for `trimmer train`; needs a single dataset."""
     protocol: Protocol | None = None
-    """Default: from each dataset's name, else from the labels present."""
+    """Default: that of --dataset tvsum or summe, else from each file's content."""
     splits: Path | None = None
     """A split file; needs a single dataset. Default: five disjoint folds, from each seed."""
     design: Path | None = None
@@ -56,3 +57,7 @@ class BenchmarkOptions:
     """Local processes, of one thread each. Default: one a core, or one on a GPU."""
     scheduler: str | None = None
     """Address of a Dask scheduler whose workers see the same files."""
+
+    @property
+    def runs_folder(self) -> Path:
+        return self.runs or self.out / "runs"

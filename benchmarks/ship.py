@@ -17,7 +17,9 @@ from trimmer_env.console import run_command, say
 from trimmer_env.errors import require
 from trimmer_env.files import write_json
 from trimmer_env.options import DataOptions
+from trimmer_env.outputs import ForceOption, Output, check_outputs, has_keys
 from trimmer_pretrain.checkpoint import load_checkpoint, save_checkpoint
+from trimmer_pretrain.metadata import read_metadata
 from trimmer_video import int8
 from trimmer_video.backbone import Backbone
 from trimmer_video.picture import Scaler, centre_crop
@@ -27,7 +29,7 @@ from trimmer_video.weights import DEFAULT_BACKBONE, find_weights
 
 
 @dataclass(frozen=True, kw_only=True)
-class ShipOptions(DataOptions):
+class ShipOptions(ForceOption, DataOptions):
     """Train the shipped scorer on every video of a ResNet-50 dataset, with seed 0 and no labels."""
 
     videos: tuple[Path, ...]
@@ -36,6 +38,9 @@ class ShipOptions(DataOptions):
 
 
 def main(options: ShipOptions) -> None:
+    model = Output(options.out / SHIPPED_MODEL.name, "checkpoint", read_metadata)
+    ranges_file = Output(options.out / int8.RANGES_FILE, "list of ranges", has_keys("conv1", "layer1.0.conv1"))
+    check_outputs([model, ranges_file], options.videos, options.force)
     with tempfile.TemporaryDirectory() as folder:
         data = {field.name: getattr(options, field.name) for field in dataclasses.fields(DataOptions)}
         train.main(train.TrainOptions(**data, recipe="plus", hold_out=False, precision="fp32", out=Path(folder)))
@@ -43,7 +48,7 @@ def main(options: ShipOptions) -> None:
     spec = checkpoint.scorer.spec
     require(spec.width == 2048 and spec.extractor in (None, DEFAULT_BACKBONE), f"Use {DEFAULT_BACKBONE} features.")
     checkpoint.scorer.spec = dataclasses.replace(spec, extractor=DEFAULT_BACKBONE)
-    save_checkpoint(options.out / SHIPPED_MODEL.name, checkpoint.scorer, checkpoint.training)
+    save_checkpoint(model.path, checkpoint.scorer, checkpoint.training, options.force)
 
     weights = find_weights()
     backbone, images = Backbone(weights, "cpu"), []
@@ -54,7 +59,7 @@ def main(options: ShipOptions) -> None:
         ]
     assert isinstance(backbone.network, nn.Module)
     ranges = int8.measure_ranges(backbone.network, (backbone.normalise(np.stack([image])) for image in images))
-    write_json(options.out / int8.RANGES_FILE, ranges)
+    write_json(ranges_file.path, ranges)
     say(f"Wrote {options.out}")
 
 

@@ -1,5 +1,6 @@
 """The one checkpoint format: safetensors, with JSON metadata."""
 
+import dataclasses
 import itertools
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +8,11 @@ from typing import Any
 
 import safetensors.torch
 
+from trimmer_env.data.dataset import Dataset
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.errors import require
 from trimmer_env.files import atomic
+from trimmer_env.outputs import Output, check_outputs
 from trimmer_pretrain.metadata import Metadata, read_metadata, reading_checkpoint
 from trimmer_pretrain.network import Scorer
 
@@ -20,16 +23,39 @@ class Checkpoint:
     training: dict[str, Any]
     """How the weights were made: data, videos, settings."""
 
-    def videos_seen(self, checksum: str) -> set[str]:
-        """The videos of the dataset with this checksum that the weights were trained on."""
-        return set(self.training.get("videos", ()) if self.training.get("checksum") == checksum else ())
+    def hashes_seen(self, dataset: Dataset) -> set[str] | None:
+        """The content hashes of the videos that the weights were trained on; None if that cannot be told.
+
+        Checkpoints of 0.2.0 name their videos by key, which means something only in the very same dataset.
+        """
+        if "video_hashes" in self.training:
+            hashes = self.training["video_hashes"]
+            return None if hashes is None else set(hashes)
+        if self.training.get("checksum") == dataset.checksum:
+            return {dataset.hashes[key] for key in self.training["videos"]}
+        return None
 
 
-def save_checkpoint(path: str | Path, scorer: Scorer, training: dict[str, Any] | None = None) -> None:
-    metadata = Metadata(scorer.spec, scorer.architecture, training or {})
+def checkpoint_output(path: Path) -> Output:
+    """A checkpoint on its own. That of a run's fold is another kind: the run's results stand for it."""
+    return Output(path, "checkpoint", lambda file: "run" not in read_metadata(file).training)
+
+
+def checkpoint_bytes(scorer: Scorer, training: dict[str, Any]) -> bytes:
     tensors = {name: value.cpu().contiguous() for name, value in scorer.state_dict().items()}
-    with atomic(Path(path)) as scratch:
-        scratch.write_bytes(safetensors.torch.save(tensors, metadata.encoded()))
+    return safetensors.torch.save(tensors, Metadata(scorer.spec, scorer.architecture, training).encoded())
+
+
+def save_checkpoint(
+    path: str | Path, scorer: Scorer, training: dict[str, Any] | None = None, force: bool = False
+) -> None:
+    """Replaces an earlier checkpoint. Any other file, and the checkpoint of a run's fold, takes `force`."""
+    output = checkpoint_output(Path(path))
+    if training and "run" in training:  # a fold's checkpoint, saved again
+        output = dataclasses.replace(output, is_ours=read_metadata)
+    check_outputs([output], force=force)
+    with atomic(output.path) as scratch:
+        scratch.write_bytes(checkpoint_bytes(scorer, training or {}))
 
 
 def load_checkpoint(path: str | Path, features: FeatureSpec | None = None) -> Checkpoint:
@@ -44,9 +70,9 @@ def load_checkpoint(path: str | Path, features: FeatureSpec | None = None) -> Ch
         scorer = Scorer(spec, shape)
         scorer.load_state_dict(tensors)
     require(all(t.isfinite().all() for t in tensors.values()), f"{path} has NaN weights; train it again.")
+    difference = spec.difference(features) if features else None
     require(
-        not (features and spec.conflicts_with(features)),
-        f"{path} was made for other features ({spec}) than these ({features}); "
-        "use a checkpoint trained on features from the same extractor.",
+        not difference,
+        f"{path} was made for other features: {difference}; use a checkpoint that was trained on features like these.",
     )
     return Checkpoint(scorer, metadata.training)

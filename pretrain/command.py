@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trimmer_env.console import progress, say
-from trimmer_env.files import check_outputs
 from trimmer_env.options import DataOptions
-from trimmer_pretrain.checkpoint import save_checkpoint
-from trimmer_pretrain.device import choose_device
+from trimmer_env.outputs import ForceOption, check_outputs
+from trimmer_pretrain.checkpoint import checkpoint_output, save_checkpoint
 from trimmer_pretrain.recipes import Stage1Options
 
 
 @dataclass(frozen=True, kw_only=True)
-class PretrainOptions(Stage1Options, DataOptions):
+class PretrainOptions(ForceOption, Stage1Options, DataOptions):
     """Run Stage 1 on every video of a dataset, and write the oriented network."""
 
     out: Path
@@ -22,16 +21,16 @@ class PretrainOptions(Stage1Options, DataOptions):
 
 
 def main(options: PretrainOptions) -> None:
-    device = choose_device(options.device)
     evaluator = options.evaluator()  # for the protocol's name only
     dataset = evaluator.dataset
     stage1 = options.stage1(evaluator.protocol, options.epochs, dataset.spec)
-    check_outputs([options.out], [dataset.path, options.annotations])
+    check_outputs([checkpoint_output(options.out)], [dataset.path, options.annotations], options.force)
+    device = f"{stage1.compute.device} in {stage1.compute.precision}"
     say(f"{dataset.title}: {len(dataset.keys)} videos, protocol {evaluator.protocol or 'none'}, on {device}")
     with progress() as bars:
         bar = bars.add_task("Stage 1", total=stage1.config.epochs * len(dataset.keys))
         result = stage1.run(dataset, dataset.keys, options.seed, on_step=lambda: bars.advance(bar))
-    save_checkpoint(options.out, result.scorer, result.training)
+    save_checkpoint(options.out, result.scorer, result.training, options.force)
     if losses := result.training["losses"]:
         say(f"Loss {losses[0]:.4f} in the first epoch, {losses[-1]:.4f} in the last.")
     say(f"Wrote {options.out}")

@@ -1,6 +1,7 @@
 """What a checkpoint says about itself. Reading it needs no torch."""
 
 import dataclasses
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,9 +12,11 @@ from typing import Any
 import safetensors
 
 from trimmer_env.data.spec import FeatureSpec
-from trimmer_env.errors import TrimmerError, describe, require
+from trimmer_env.errors import blame_input, require
+from trimmer_env.outputs import opening
 
 FORMAT_VERSION = 1
+ADDED_TO_SPEC = ("rms", "weights")  # stored apart from `features`, so that 0.2.0 can still read the file
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,13 @@ class Metadata:
     training: dict[str, Any]
 
     def encoded(self) -> dict[str, str]:
+        features = dataclasses.asdict(self.spec)
+        identity = {name: features.pop(name) for name in ADDED_TO_SPEC}
         fields = {
             "format_version": FORMAT_VERSION,
             "architecture": dataclasses.asdict(self.architecture),
-            "features": dataclasses.asdict(self.spec),
+            "features": features,
+            "feature_identity": identity,
             "training": self.training,
         }
         return {name: json.dumps(value) for name, value in fields.items()}
@@ -47,17 +53,16 @@ class Metadata:
 
 @contextmanager
 def reading_checkpoint(path: str | Path) -> Iterator[None]:
-    """Whatever goes wrong in the block is the file's fault."""
+    """What goes wrong in the block is the file's fault, unless the machine failed."""
     require(Path(path).is_file(), f"No checkpoint at {path}; `trimmer pretrain` and `trimmer train` make them.")
-    try:
+    opening(Path(path), 1)  # safetensors reports a file that we may not read as absent
+
+    def damaged(cause: str) -> str:
+        cure = "use a .safetensors file from `trimmer pretrain` or `trimmer train`."
+        return f"{path} is not a whole TRIMMER checkpoint ({cause:.100}); {cure}"
+
+    with blame_input(damaged, safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError):
         yield
-    except TrimmerError:
-        raise
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
-        raise TrimmerError(
-            f"{path} is not a whole TRIMMER checkpoint ({describe(error):.100}); "
-            "use a .safetensors file from `trimmer pretrain` or `trimmer train`."
-        ) from None
 
 
 def read_metadata(path: str | Path) -> Metadata:
@@ -65,8 +70,18 @@ def read_metadata(path: str | Path) -> Metadata:
         fields = {name: json.loads(value) for name, value in (file.metadata() or {}).items()}
         version = fields["format_version"]
         require(version <= FORMAT_VERSION, f"{path} has the newer format {version}; upgrade trimmer-env.")
-        spec, shape = FeatureSpec(**_tuples(fields["features"])), Architecture(**_tuples(fields["architecture"]))
-        return Metadata(spec, shape, dict(fields["training"]))
+        spec = FeatureSpec(**_tuples(fields["features"]), **fields.get("feature_identity", {}))
+        return Metadata(spec, Architecture(**_tuples(fields["architecture"])), dict(fields["training"]))
+
+
+def checkpoint_hash(path: str | Path) -> str:
+    """Of what decides the scores. The file's own bytes differ each time that the same weights are saved."""
+    metadata = read_metadata(path)
+    checksum = hashlib.sha256(json.dumps([dataclasses.asdict(metadata.architecture), metadata.spec.scale]).encode())
+    with reading_checkpoint(path), safetensors.safe_open(path, "numpy") as file:
+        for name in sorted(file.keys()):
+            checksum.update(file.get_tensor(name).tobytes())
+    return checksum.hexdigest()[:16]
 
 
 def _tuples(fields: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.errors import require
 from trimmer_env.files import digest
 from trimmer_pretrain.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
-from trimmer_pretrain.device import Precision, choose_device, uses_bf16
+from trimmer_pretrain.device import Compute, Precision, choose_compute
 from trimmer_pretrain.metadata import Architecture
 from trimmer_pretrain.motion_start import UNIT_NORM_STEPS, follow_motion
 from trimmer_pretrain.network import Scorer
@@ -33,7 +33,6 @@ PAPER_BY_PROTOCOL = {
 }
 PLUS_ARCHITECTURE = Architecture((32, 16, 8), members=4, novelty=True, smooth=True)
 PLUS_STAGE1 = Stage1Config(epochs=15, lr=3e-4)
-OMITTED_AT_ZERO = ("motion_steps", "max_grad_norm")  # stored runs without these keep their names, and still resume
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,14 @@ class Stage1Options:
     orient: bool = True
     """Choose the ranking's direction without labels. --no-orient is the paper as printed."""
 
-    def stage1(self, protocol: str | None, epochs: int | None, features: FeatureSpec | None = None) -> "Stage1":
+    def stage1(
+        self,
+        protocol: str | None,
+        epochs: int | None,
+        features: FeatureSpec | None = None,
+        compute: Compute | None = None,
+    ) -> "Stage1":
+        """`compute` is for jobs that run on another machine; by default it is resolved on this one."""
         if self.recipe == "plus":
             architecture, config = PLUS_ARCHITECTURE, PLUS_STAGE1
         else:
@@ -79,7 +85,7 @@ class Stage1Options:
         require(0 <= config.motion_steps <= 10**6, f"--motion-steps is {config.motion_steps}; give 0 to 1,000,000.")
         require(1 <= architecture.members <= 64, f"--members is {architecture.members}; give 1 to 64.")
         require(0 <= self.seed < 2**32, f"--seed is {self.seed}; give a whole number from 0 to 2^32 - 1.")
-        return Stage1(architecture, config, self.orient, self.device, self.precision)
+        return Stage1(architecture, config, self.orient, compute or choose_compute(self.device, self.precision))
 
 
 def with_given(config: Config, **values: Any) -> Config:
@@ -87,30 +93,20 @@ def with_given(config: Config, **values: Any) -> Config:
     return dataclasses.replace(config, **{name: value for name, value in values.items() if value is not None})
 
 
-def recorded(settings: "DataclassInstance | dict[str, Any]") -> dict[str, Any]:
-    """Settings as runs and checkpoints store them."""
-    fields = settings if isinstance(settings, dict) else dataclasses.asdict(settings)
-    kept = {name: value for name, value in fields.items() if value or name not in OMITTED_AT_ZERO}
-    return {name: recorded(value) if isinstance(value, dict) else value for name, value in kept.items()}
-
-
 @dataclass(frozen=True)
 class Stage1:
     architecture: Architecture
     config: Stage1Config
     orient: bool
-    device: str
-    precision: Precision
+    compute: Compute
 
     def file_name(self, checksum: str, keys: Sequence[str], seed: int) -> str:
         """Names the trained weights. Orientation and smoothing come after training, so their variants share them."""
         shape = self.architecture.hidden, self.architecture.members, self.architecture.novelty
-        return (
-            digest([checksum, keys, seed, shape, recorded(self.config), self.device, self.precision]) + ".safetensors"
-        )
+        return digest([checksum, keys, seed, shape, vars(self.config), self.compute.identity]) + ".safetensors"
 
     def untrained(self, dataset: Dataset, seed: int) -> Scorer:
-        return Scorer(dataset.spec, self.architecture, seed).to(choose_device(self.device))
+        return Scorer(dataset.spec, self.architecture, seed).to(self.compute.device)
 
     def run(
         self,
@@ -122,7 +118,7 @@ class Stage1:
     ) -> Checkpoint:
         """The pretrained, oriented network. With `cache`, a folder, it is trained at most once."""
         scorer = self.untrained(dataset, seed)
-        bf16 = uses_bf16(scorer.device, self.precision)
+        bf16 = self.compute.precision == "bf16"
 
         def train() -> list[float]:
             follow_motion(scorer, dataset, keys, self.config, seed)
@@ -143,8 +139,10 @@ class Stage1:
             "dataset": dataset.title,
             "checksum": dataset.checksum,
             "videos": list(keys),
+            "video_hashes": sorted({dataset.hashes[key] for key in keys}),
             "seed": seed,
-            "stage1": recorded(self.config),
+            "compute": self.compute.identity,
+            "stage1": dataclasses.asdict(self.config),
             "losses": losses,
             "flipped": orient(scorer, dataset, keys, self.config.motion_steps > 0) if self.orient else None,
         }

@@ -1,4 +1,6 @@
+import importlib
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,6 +62,38 @@ def refused(trimmer):
         return lines[0]
 
     return run
+
+
+@pytest.fixture
+def own_code(monkeypatch):
+    """Writes a user's files. As a new process would, the next command imports them afresh."""
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    packages = set()
+
+    def forget():
+        for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
+            del sys.modules[name]
+        importlib.invalidate_caches()
+
+    def write(files):
+        for name, source in files.items():
+            Path(name).parent.mkdir(exist_ok=True)
+            Path(name).write_text(source)
+            packages.add(Path(name).parts[0].removesuffix(".py"))
+        forget()
+
+    yield write
+    forget()
+
+
+@pytest.fixture
+def own_agent(own_code):
+    def write(source):
+        own_code({"mine.py": source})
+        return "mine:Mine"
+
+    return write
 
 
 @pytest.fixture

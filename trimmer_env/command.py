@@ -28,7 +28,8 @@ def main(options: EvaluateOptions) -> None:
     dataset = evaluator.dataset
     scores = read_scores(options.scores, dataset)
     per_video = {key: metrics for key, metrics in evaluator.evaluate(scores).items() if metrics}
-    require(per_video, f"{dataset.name} has no labels for these videos; pass --annotations, or use a labelled dataset.")
+    unlabelled = f"{dataset.name} has no labels for these videos; pass --annotations, or use a labelled dataset."
+    require(per_video, " ".join(evaluator.notes) if evaluator.chance(scores) else unlabelled)
     report = evaluator.report(per_video)
     if len(scores) < len(dataset.keys):
         report["notes"] = [*report["notes"], f"{options.scores} covers {len(scores)} of {len(dataset.keys)} videos."]

@@ -1,24 +1,21 @@
 """What every command shows: messages, progress, tables and one-line errors."""
 
-import contextlib
 import io
 import os
-import re
 import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
-import tyro
 from rich import box
 from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from trimmer_env.errors import TrimmerError, describe
-
-Options = TypeVar("Options")
+from trimmer_env.errors import TrimmerError, describe, is_machine_failure
+from trimmer_env.interrupts import remembering_interrupts
+from trimmer_env.parsing import Options, parse_options
 
 METRIC_TITLES = {
     "tau": "τ",
@@ -80,30 +77,20 @@ def run_command(
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # τ, on a console that lacks it
     try:
-        action(_parse(options, prog, args))
+        with remembering_interrupts():
+            action(parse_options(options, prog, args))
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (TrimmerError, OSError, MemoryError) as error:
-        if os.environ.get("TRIMMER_DEBUG"):
+    except Exception as error:
+        expected = isinstance(error, TrimmerError | OSError) or is_machine_failure(error)
+        if not expected or os.environ.get("TRIMMER_DEBUG"):
             raise
         print(f"error: {printable(describe(error))}", file=sys.stderr)
         return 1
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 0
-
-
-def _parse(options: type[Options], prog: str, args: Sequence[str] | None) -> Options:
-    panel = io.StringIO()
-    try:
-        with contextlib.redirect_stderr(panel):
-            return tyro.cli(options, prog=prog, args=args, config=(tyro.conf.DisallowNone,))
-    except SystemExit as stop:
-        if not stop.code:
-            raise
-    words = re.sub(r"\x1b\[[\d;]*m|[\u2500-\u257f]", " ", panel.getvalue()).split("For full helptext")[0].split()
-    raise TrimmerError(f"{' '.join(words):.300}; see `{prog} --help`.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal, NoReturn, cast
 
 import gymnasium as gym
 import numpy as np
@@ -16,6 +16,22 @@ from trimmer_env.objective import Objective, RewardFunction, VideoReward
 from trimmer_env.rewards import Delta
 
 Observation = dict[str, np.ndarray]
+
+
+class _NoShape:
+    """Stands for a `Sequence`'s shape of None, so that a library that sizes a buffer by it says what is wrong."""
+
+    def __bool__(self) -> bool:
+        return False
+
+    def __iter__(self) -> NoReturn:
+        raise TrimmerError("With pad=False observations have no fixed shape; Stable-Baselines3 needs pad=True.")
+
+
+class _Rows(spaces.Sequence):
+    @property
+    def shape(self) -> Any:
+        return _NoShape()
 
 
 class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
@@ -84,8 +100,8 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
             features: spaces.Space = spaces.Box(low, high, (self.max_frames, width), np.float32)
             mask: spaces.Space = spaces.MultiBinary(self.max_frames)
         else:
-            features = spaces.Sequence(spaces.Box(low, high, (width,), np.float32), stack=True)
-            mask = spaces.Sequence(spaces.Discrete(2), stack=True)
+            features = _Rows(spaces.Box(low, high, (width,), np.float32), stack=True)
+            mask = _Rows(spaces.Discrete(2), stack=True)
         self.observation_space = cast(spaces.Space, spaces.Dict(features=features, mask=mask))
         self.action_space = spaces.MultiBinary(self.max_frames)
 

@@ -1,5 +1,6 @@
 """Agreement with people, under the TVSum and SumMe protocols."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,18 +10,22 @@ import numpy as np
 
 from trimmer_env.data.annotations import read_annotations
 from trimmer_env.data.dataset import Dataset
+from trimmer_env.data.known import known_benchmark
 from trimmer_env.data.labels import Labels, read_labels
 from trimmer_env.data.layout import as_text, open_h5
 from trimmer_env.data.scores import check_scores
 from trimmer_env.errors import require
 from trimmer_env.metrics import as_levels, f1_score, pairwise_correlations, rank_correlations, table_correlations
-from trimmer_env.summary import Timeline, kts, select_shots
+from trimmer_env.summary import SUMMARY_RATIO, Timeline, kts, select_shots
 
 Protocol = Literal["tvsum", "summe"]
 Metrics = dict[str, float]
 """`tau`, `rho`, `f1`, and for SumMe `tau_scores`, `rho_scores`: those that the labels allow."""
 
 CHANCE_DRAWS = 20
+# The share of a video that must lie in shots which fit the budget, for its summary to be judged. Up to the budget
+# itself, every score gives the same summary. Published shots are the field's protocol; ours are held to more.
+FITTING_STORED, FITTING_KTS = SUMMARY_RATIO, 0.5
 
 
 @dataclass(frozen=True)
@@ -42,20 +47,23 @@ class Evaluator:
         self._annotations = read_annotations(annotations) if annotations else None
         self._truth: dict[str, _Truth] = {}
         self._chance: dict[str, Metrics] = {}
-        annotated, segmented = 0, 0
+        annotated, segmented, frame_counts = 0, 0, []
         for key, labels in self.labels():
             annotated += labels.annotated
+            frame_counts.append(labels.n_frames)
             if labels.user_scores is not None or labels.user_summary is not None:
                 segmented += labels.shot_starts is None
                 self._truth[key] = self._reduce(key, labels)
         matched = annotated or not annotations
         require(matched, f"{annotations} has none of the videos of {dataset.name}; name the file made for it.")
         rated = sum(truth.ratings is not None for truth in self._truth.values())
-        named = [name for name in ("tvsum", "summe") if name in dataset.name.lower()]
-        by_labels = "tvsum" if rated else "summe" if self._truth else None
-        self.protocol: str | None = protocol or (named[0] if len(named) == 1 else by_labels)
+        by_content = "tvsum" if rated else known_benchmark(frame_counts)
+        self.protocol: str | None = protocol or by_content or ("summe" if self._truth else None)
         with open_h5(dataset.source) as file:
             self.shots = "kts" if segmented else as_text(file.attrs.get("shots", "stored"))
+        least = FITTING_KTS if self.shots == "kts" else FITTING_STORED
+        summarized = {key: truth for key, truth in self._truth.items() if truth.chosen is not None}
+        self._unfit = {key for key, truth in summarized.items() if truth.timeline.fitting_share() <= least}
 
         total = len(dataset.keys)
         self.notes: list[str] = []
@@ -68,10 +76,30 @@ class Evaluator:
             )
         if self.shots == "kts" and self._truth:
             self.notes.append("Shots come from our KTS, so F1 and SumMe's τ differ from those on published shots.")
+        if self._unfit:
+            self.notes.append(
+                f"No F1{' or summary τ' * (self.protocol == 'summe')} for {len(self._unfit)} of {total} videos, whose "
+                f"shots are mostly longer than the {SUMMARY_RATIO:.0%} budget; store shorter 'change_points'."
+            )
 
     @property
     def labelled(self) -> bool:
         return bool(self._truth)
+
+    def checksum(self) -> str:
+        """Of all that the figures depend on besides the scores: protocol, shots and labels."""
+        checksum = hashlib.sha256(str(self.protocol).encode())
+        for key, truth in self._truth.items():
+            checksum.update(key.encode())
+            for values in (
+                truth.timeline.picks,
+                truth.timeline.change_points,
+                truth.ratings,
+                truth.chosen,
+                truth.votes,
+            ):
+                checksum.update(b"-" if values is None else values.astype(np.int64).tobytes())
+        return checksum.hexdigest()[:16]
 
     def labels(self, keys: Iterable[str] | None = None) -> Iterator[tuple[str, Labels]]:
         with open_h5(self.dataset.source) as file:
@@ -90,7 +118,7 @@ class Evaluator:
             draws = max(1, min(CHANCE_DRAWS, 2_000_000 // truth.timeline.n_frames))  # long videos vary less
             scores = np.random.default_rng(truth.timeline.n_frames).random((draws, self.dataset.lengths[key]))
             raw = self._of_raw_scores(truth, scores[0])
-            self._chance[key] = dict.fromkeys(raw, 0.0) | self._of_summaries(truth, scores)
+            self._chance[key] = dict.fromkeys(raw, 0.0) | self._of_summaries(key, scores)
         return {key: self._chance[key] for key in keys}
 
     def human(self) -> dict[str, Metrics]:
@@ -134,7 +162,7 @@ class Evaluator:
 
     def _metrics(self, key: str, values: np.ndarray) -> Metrics:
         scores = check_scores(values, self.dataset.lengths[key], key, "The prediction")
-        return self._of_raw_scores(self._truth[key], scores) | self._of_summaries(self._truth[key], scores[None])
+        return self._of_raw_scores(self._truth[key], scores) | self._of_summaries(key, scores[None])
 
     def _of_raw_scores(self, truth: _Truth, scores: np.ndarray) -> Metrics:
         levels, suffix = (truth.ratings, "") if self.protocol == "tvsum" else (truth.votes, "_scores")
@@ -143,9 +171,10 @@ class Evaluator:
         tau, rho = rank_correlations(scores, levels)
         return {f"tau{suffix}": float(tau.mean()), f"rho{suffix}": float(rho.mean())}
 
-    def _of_summaries(self, truth: _Truth, scores: np.ndarray) -> Metrics:
+    def _of_summaries(self, key: str, scores: np.ndarray) -> Metrics:
         """Means over the rows of (draws, rows) scores."""
-        if truth.chosen is None or truth.frames_by_votes is None:
+        truth = self._truth[key]
+        if truth.chosen is None or truth.frames_by_votes is None or key in self._unfit:
             return {}
         summary = select_shots(scores, truth.timeline)
         f1 = f1_score(summary @ truth.chosen, (summary @ truth.timeline.shot_frames)[:, None], truth.chosen.sum(0))

@@ -1,10 +1,11 @@
 """Reading text, and writing files so that a crash leaves the old file or the new one."""
 
+import functools
 import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,10 @@ from typing import Any
 import platformdirs
 
 from trimmer_env.errors import TrimmerError, require
+from trimmer_env.interrupts import stop_if_interrupted
 from trimmer_env.limits import MAX_TEXT_BYTES
+
+MAX_NAME_BYTES = 255  # of one file or folder, on every common file system
 
 
 def cache_dir() -> Path:
@@ -27,25 +31,10 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
     try:
         yield scratch
+        stop_if_interrupted()
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse outputs that would replace an input, a folder or each other."""
-    sources = [path for path in inputs if path and path.exists()]
-    seen: set[Path] = set()
-    for path in filter(None, outputs):
-        require(not path.is_dir(), f"{path} is a folder; name a file to write.")
-        require(path.is_file() or not path.exists(), f"{path} is not a regular file; name a file to write.")
-        clash = path.exists() and any(path.samefile(source) for source in sources)
-        require(not clash, f"{path} is an input and is never overwritten; choose another output name.")
-        require(path.resolve() not in seen, f"{path} is named for two outputs; give each its own name.")
-        seen.add(path.resolve())
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
-        writable = folder.is_dir() and os.access(folder, os.W_OK)
-        require(writable, f"Cannot write {path}: {folder} is not a writable folder; choose another place.")
 
 
 def write_text(path: Path, text: str) -> None:
@@ -86,7 +75,28 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
-def file_version(path: Path) -> tuple[int, int]:
-    """Changes when the file does, without reading it."""
+def file_version(path: Path) -> tuple[int, ...]:
+    """Changes when the file does, without reading it. It guards caches within a process, and identifies nothing."""
     status = path.stat()
-    return status.st_size, status.st_mtime_ns
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def file_hash(path: Path) -> str:
+    """The SHA-256 of a file's content."""
+    return _file_hash(path.absolute(), file_version(path))
+
+
+@functools.lru_cache(maxsize=64)
+def _file_hash(path: Path, _version: object) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fitted_name(stem: str, ending: str) -> str:
+    """`stem + ending`. Where that is too long for a file, the stem is cut, and a digest of it keeps it distinct."""
+    if len(os.fsencode(stem + ending)) <= MAX_NAME_BYTES:
+        return stem + ending
+    ending = f"-{digest(stem)[:8]}{ending}"
+    while len(os.fsencode(stem + ending)) > MAX_NAME_BYTES:
+        stem = stem[:-1]
+    return stem + ending

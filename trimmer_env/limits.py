@@ -3,6 +3,7 @@
 MAX_ROWS = 200_000  # of one video: 55 hours at one row a second
 MAX_WIDTH = 16_384  # feature dimensions
 MAX_VALUES = 2**29  # of one array: 2 GiB as float32
+MAX_VIDEO_NAME_BYTES = 2**16
 MAX_PADDED_VALUES = 2**27  # of one padded observation: 65,536 rows of 2,048
 MAX_FRAMES = 20_000_000  # of one video: 92 hours at 60 frames a second
 MAX_TEXT_BYTES = 2**29  # ratings, scores and split files

@@ -16,7 +16,9 @@ class DataOptions:
     annotations: Path | None = None
     """TVSum's ratings (.tsv or .mat) or SumMe's GT folder, for a dataset that lacks them."""
     protocol: Protocol | None = None
-    """Default: from the dataset's name, else from the labels present."""
+    """Default: that of --dataset tvsum or summe, else from the file's content."""
 
     def evaluator(self) -> Evaluator:
-        return Evaluator(open_dataset(self.dataset, self.data_dir), self.annotations, self.protocol)
+        benchmarks: dict[str, Protocol] = {"tvsum": "tvsum", "summe": "summe"}
+        protocol = self.protocol or benchmarks.get(str(self.dataset).lower())
+        return Evaluator(open_dataset(self.dataset, self.data_dir), self.annotations, protocol)

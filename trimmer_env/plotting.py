@@ -6,7 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from trimmer_env.files import atomic
+from trimmer_env.outputs import Output, opening
 
+DPI = 110
+SOFTWARE = "TRIMMER plot"
 STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
 
 
@@ -23,4 +26,16 @@ def figure(
         page.suptitle(title)
         yield list(page.subplots(rows, columns, squeeze=False).flat)
         with atomic(path) as scratch:
-            page.savefig(scratch, format="png", dpi=110)
+            page.savefig(scratch, format="png", dpi=DPI, metadata={"Software": SOFTWARE})
+
+
+def plot_output(path: Path, record: Path) -> Output:
+    """Plots of 0.2.0 name only Matplotlib, so they are known by their resolution and by the `record` beside them."""
+
+    def is_ours(file: Path) -> bool:
+        header = opening(file, 256)
+        resolution = b"pHYs" + round(DPI / 0.0254).to_bytes(4) * 2
+        unmarked = record.exists() and b"Software\0Matplotlib" in header and resolution in header
+        return unmarked or f"Software\0{SOFTWARE}".encode() in header
+
+    return Output(path, "plot", is_ours)

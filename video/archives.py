@@ -1,5 +1,6 @@
 """Taking the wanted files out of a downloaded archive. Paths inside the archive are never used."""
 
+import gzip
 import shutil
 import tarfile
 import tempfile
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from trimmer_env.errors import TrimmerError, describe, require
+from trimmer_env.errors import blame_input, require
 from trimmer_env.files import atomic
 from trimmer_env.limits import MAX_ARCHIVE_BYTES, MAX_ARCHIVE_MEMBERS
 
@@ -23,7 +24,11 @@ class Unpacker:
 
     def unpack(self, archive: Path, nested: bool = False) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        try:
+        damaged = tarfile.TarError, zipfile.BadZipFile, zlib.error, gzip.BadGzipFile, EOFError, RuntimeError
+        cure = "delete it and get it again."
+        with blame_input(
+            lambda cause: f"{archive} is not a whole .zip or .tgz archive ({cause:.80}); {cure}", *damaged
+        ):
             for name, size, content in _members(archive):
                 self._bytes, self._members = self._bytes + size, self._members + 1
                 require(
@@ -33,10 +38,6 @@ class Unpacker:
                 )
                 if content:
                     self._take(name.replace("\\", "/").rsplit("/", 1)[-1], content, nested)
-        except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-            raise TrimmerError(
-                f"{archive} is not a whole .zip or .tgz archive ({describe(error):.80}); delete it and get it again."
-            ) from None
 
     def _take(self, name: str, content: IO[bytes], nested: bool) -> None:
         suffix = Path(name).suffix.lower()

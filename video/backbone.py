@@ -1,13 +1,14 @@
 """Images -> pooled features."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from trimmer_env.errors import TrimmerError, describe
+from trimmer_env.errors import blame_input, require
 from trimmer_pretrain.device import choose_device
 from trimmer_video import int8
 from trimmer_video.weights import DEFAULT_BACKBONE, Weights
@@ -18,16 +19,18 @@ class Backbone:
 
     def __init__(self, weights: Weights, device: str = "auto", exact: bool = True) -> None:
         self.device = choose_device(device)
-        quantised = not exact and weights.name == DEFAULT_BACKBONE and self.device.type == "cpu" and int8.is_supported()
-        try:
+        is_int8 = not exact and weights.name == DEFAULT_BACKBONE and self.device.type == "cpu" and int8.is_supported()
+        self.identity = {"device": self.device.type, "precision": "int8" if is_int8 else "fp32"}
+
+        def wrong_file(cause: str) -> str:
+            return f"{weights.file.resolve()} does not hold {weights.name} ({cause:.100}); get that file again."
+
+        with blame_input(wrong_file, safetensors.SafetensorError, KeyError):
             state = safetensors.torch.load_file(weights.file)
-            self.network: Callable[[Tensor], Tensor] = (
-                int8.Int8ResNet50(state) if quantised else _timm_network(weights.architecture, state, self.device)
-            )
-        except (safetensors.SafetensorError, RuntimeError, KeyError) as error:
-            raise TrimmerError(
-                f"{weights.file} does not hold {weights.name} ({describe(error):.100}); delete it and get it again."
-            ) from None
+            network = int8.Int8ResNet50(state) if is_int8 else _timm_network(weights.architecture, state)
+        if isinstance(network, nn.Module):
+            network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network: Callable[[Tensor], Tensor] = network
         self._mean, self._std = (255 * torch.tensor(v, device=self.device) for v in (weights.mean, weights.std))
 
     def normalise(self, images: np.ndarray) -> Tensor:
@@ -36,16 +39,35 @@ class Backbone:
 
     @torch.inference_mode()
     def __call__(self, images: np.ndarray) -> np.ndarray:
-        return self.network(self.normalise(images)).float().cpu().numpy()
+        with contextlib.nullcontext() if self.device.type == "cpu" else _without_tf32():
+            return self.network(self.normalise(images)).float().cpu().numpy()
 
 
-def _timm_network(architecture: str, state: dict[str, Tensor], device: torch.device) -> nn.Module:
+@contextlib.contextmanager
+def _without_tf32() -> Iterator[None]:
+    """Recent NVIDIA cards convolve with 10 bits of fp32's 23 unless they are told not to."""
+    switches = torch.backends.cudnn.conv, torch.backends.cuda.matmul  # type: ignore[attr-defined]
+    before = [switch.fp32_precision for switch in switches]
+    for switch in switches:
+        switch.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        for switch, precision in zip(switches, before, strict=True):
+            switch.fp32_precision = precision
+
+
+def _timm_network(architecture: str, state: dict[str, Tensor]) -> nn.Module:
+    """Raises KeyError if the weights are not of this architecture."""
     import timm
     from timm.models import is_model
 
-    if not is_model(architecture):  # create_model would follow a hub address in its place
-        raise KeyError(f"timm has no architecture {architecture}")
+    # create_model would follow a hub address in its place.
+    require(is_model(architecture), f"timm {timm.__version__} has no architecture {architecture}; upgrade timm.")
     network = timm.create_model(architecture, num_classes=0)
-    if missing := network.load_state_dict(state, strict=False).missing_keys:  # the classifier's are left over
-        raise KeyError(missing[0])
-    return network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    for name, tensor in network.state_dict().items():
+        optional = name.endswith("num_batches_tracked") and name not in state
+        if not optional and state[name].shape != tensor.shape:
+            raise KeyError(f"{name} has another shape")
+    network.load_state_dict(state, strict=False)  # the classifier's are left over
+    return network.eval()

@@ -34,16 +34,18 @@ def scan(source: Source, clips: list[Clip], shunned: np.ndarray) -> Scan:
         seen[source.frame_at(first) : source.frame_at(last)] = True
     change, contrast = np.zeros(source.n_frames), np.zeros(source.n_frames)
     scale, previous = Scaler(source.pixel_aspect, 36, "FAST_BILINEAR"), np.zeros(1, np.float32)
-    for number, frame in source.frames(np.flatnonzero(seen), rough=True):
+    for number, frame in source.frames(np.flatnonzero(seen), rough=True, tone_map=False):
         image = scale(frame).astype(np.float32)
         contrast[number] = image.std()
-        change[number] = np.abs(image - previous).mean() if number and seen[number - 1] else 0
+        if number and seen[number - 1]:
+            change[number] = np.abs(image - previous).mean() if image.shape == previous.shape else 255
         previous = image
     # The second largest change nearby: another cut, or a repeated frame, must not decide.
     reach = int(np.clip(0.4 * source.fps, 3, 48))
     nearby = np.delete(np.lib.stride_tricks.sliding_window_view(np.pad(change, reach), 2 * reach + 1)[seen], reach, 1)
     cuts, usable = np.zeros_like(seen), np.zeros_like(seen)
     cuts[seen] = change[seen] > np.clip(CUT_RATIO * np.sort(nearby, axis=1)[:, -2], *CUT_CHANGE)
+    cuts[source.seams] = seen[source.seams]
     shot = np.cumsum(cuts)
     for number in np.flatnonzero(seen).tolist():
         near = slice(max(number - 2 * reach, 0), number + 2 * reach + 1)

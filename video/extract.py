@@ -24,6 +24,10 @@ class ExtractOptions(BuildOptions):
 
 def main(options: ExtractOptions) -> None:
     require(options.videos, "No videos were named; write `trimmer extract VIDEOS... -o FILE.h5`.")
-    entries = [Entry(f"video_{number}", path) for number, path in enumerate(find_videos(options.videos), 1)]
-    report_failures(build_dataset(entries, options.out, options, partly=True), len(entries))
-    say(f"Wrote {options.out}: {len(entries)} videos.")
+    entries = [Entry(path) for path in find_videos(options.videos)]
+    built = build_dataset(entries, options.out, options, adding=True)
+    report_failures(built.failures, len(entries))
+    if built.added:
+        say(f"Wrote {options.out}: {built.added} new video{'s' * (built.added > 1)}.")
+    else:
+        say(f"{options.out} holds these videos already.")

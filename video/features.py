@@ -5,15 +5,16 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import threadpoolctl
 
 from trimmer_env.jobs import usable_cores
-from trimmer_video.picture import Scaler, centre_crop
+from trimmer_video.picture import Scaler, centre_crop, resampled
 from trimmer_video.source import Source
-from trimmer_video.weights import Weights
+from trimmer_video.weights import INTERPOLATIONS, Weights
 
 if TYPE_CHECKING:
     from trimmer_video.backbone import Backbone
@@ -39,27 +40,43 @@ class Extractor:
 
     def __init__(self, weights: Weights, device: str = "auto", exact: bool = True) -> None:
         self.weights, self.exact = weights, exact
-        loader = ThreadPoolExecutor(1)
-        self._backbone = loader.submit(_load_backbone, weights, device, exact)
-        loader.shutdown(wait=False)
+        self._device_thread = ThreadPoolExecutor(1)  # a GPU sees this thread alone: several at once crash MPS
+        self._backbone = self._device_thread.submit(_load_backbone, weights, device, exact)
 
     def wait(self) -> "Backbone":
         """The backbone, or the error that loading it gave."""
         return self._backbone.result()
 
+    def watch(
+        self, path: Path, choose: Callable[[Source], np.ndarray], on_row: Callable[[], None]
+    ) -> tuple[Source, np.ndarray, Samples]:
+        """Sample the frames that `choose` picks. If that meets damage, once more, from only what decodes."""
+        source = Source(path)
+        picks = choose(source)
+        samples = self.sample(source, picks, on_row)
+        if source.needs_verifying:
+            n_frames, source = source.n_frames, Source(path, verify=True)
+            if source.n_frames != n_frames:
+                picks = choose(source)
+                samples = self.sample(source, picks, on_row)
+        return source, picks, samples
+
     def sample(self, source: Source, picks: np.ndarray, on_row: Callable[[], None] = lambda: None) -> Samples:
-        scale = Scaler(source.pixel_aspect, self.weights.short_side)
+        weights = self.weights
+        scale = Scaler(source.pixel_aspect, weights.short_side, INTERPOLATIONS[weights.interpolation], weights.squash)
         workers = min(usable_cores(), 16)
         pool, waiting = ThreadPoolExecutor(workers), deque[Future[np.ndarray]]()
         # One growing buffer each: a small array for each row would pin freed frames in the heap, 1 GB an hour.
         features, thumbnails = bytearray(), bytearray()
         batch, is_new, reference = [], [], None
+        shape: tuple[int, ...] = ()  # of the first thumbnail, which the others get too
         rough = not self.exact and source.short_side > 2.5 * self.weights.short_side
         try:
             for _, frame in source.frames(picks, rough):
                 image = scale(frame)
                 thumbnail = image[::THUMBNAIL_STEP, ::THUMBNAIL_STEP]
-                thumbnails += thumbnail.tobytes()
+                shape = shape or thumbnail.shape
+                thumbnails += resampled(thumbnail, shape).tobytes()
                 crop = centre_crop(image, self.weights.side)
                 coarse = crop[::2, ::2].astype(np.int16)
                 is_new.append(self.exact or reference is None or np.abs(coarse - reference).max() > UNCHANGED)
@@ -79,10 +96,12 @@ class Extractor:
         finally:
             pool.shutdown(cancel_futures=True)
         rows = np.frombuffer(features, np.float32).reshape(sum(is_new), -1)
-        return Samples(rows[np.cumsum(is_new) - 1], np.frombuffer(thumbnails, np.uint8).reshape(-1, *thumbnail.shape))
+        return Samples(rows[np.cumsum(is_new) - 1], np.frombuffer(thumbnails, np.uint8).reshape(-1, *shape))
 
     def _embed(self, images: np.ndarray) -> np.ndarray:
         backbone = self.wait()
+        if backbone.device.type != "cpu":
+            return self._device_thread.submit(backbone, images).result()
         import torch
 
         # One thread a batch: OpenMP's teams would spin while the decoder needs the cores.

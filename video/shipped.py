@@ -1,22 +1,26 @@
 """The scorer that comes with the package, and which backbone a checkpoint needs."""
 
+import dataclasses
 from importlib import resources
 from pathlib import Path
 
+import numpy as np
+
+from trimmer_env.data.spec import FeatureSpec, feature_profile
 from trimmer_env.errors import require
 from trimmer_pretrain.metadata import read_metadata
-from trimmer_video.weights import DEFAULT_BACKBONE
+from trimmer_video.weights import DEFAULT_BACKBONE, Weights
 
 SHIPPED_MODEL = Path(str(resources.files("trimmer_video") / "model" / "scorer.safetensors"))
+DEFAULT_BACKBONE_RMS = 0.585  # of its features on TVSum
 
 
 def backbone_for(model: Path, asked: str | None) -> str:
     """The backbone whose features the checkpoint was trained on. Any other is refused."""
     spec = read_metadata(model).spec
     known = spec.extractor
-    if known is None:
-        shipped = read_metadata(SHIPPED_MODEL).spec
-        known = DEFAULT_BACKBONE if spec.width == shipped.width and spec.same_profile(shipped) else None
+    if known is None and spec.width == _default_features().width and spec.same_profile(_default_features()):
+        known = DEFAULT_BACKBONE
     require(known or asked, f"{model} does not say which backbone made its features; name it with --backbone.")
     require(
         not (known and asked) or known in (asked, f"timm/{asked}"),
@@ -27,3 +31,24 @@ def backbone_for(model: Path, asked: str | None) -> str:
         f"{model} was trained on {known} features; train on a dataset from `trimmer extract`.",
     )
     return str(known or asked)
+
+
+def check_features(model: Path, spec: FeatureSpec, weights: Weights, rows: np.ndarray) -> None:
+    """Refuse a checkpoint that was made for other features than these rows of one video, as `train` would."""
+    given = FeatureSpec(rows.shape[1], spec.scale, weights.name, weights=weights.hash)
+    if spec.extractor is None:  # only the features themselves can tell
+        rms = float(np.sqrt(np.square(rows, dtype=float).mean()))
+        measured = FeatureSpec(given.width, profile=feature_profile(rows.mean(0), rms), rms=rms)
+        typical = _default_features() if weights.name == DEFAULT_BACKBONE else measured
+        given = dataclasses.replace(given, profile=typical.profile, rms=None if spec.unit_norm else typical.rms)
+    difference = spec.difference(given)
+    require(
+        not difference,
+        f"{model} was made for other features than {weights.name} gives: {difference}; name the right --backbone, "
+        "or train on a dataset from `trimmer extract`.",
+    )
+
+
+def _default_features() -> FeatureSpec:
+    """Measured on a whole dataset, and so a surer guide than one video."""
+    return dataclasses.replace(read_metadata(SHIPPED_MODEL).spec, rms=DEFAULT_BACKBONE_RMS)

@@ -1,103 +1,63 @@
-"""A video file: an index of its frames, and decoding of just the frames that are asked for.
-
-Headers often lack a duration or a frame count, or have them wrong, so the index comes from the packets.
-"""
+"""A video file as the frames that it can really show, one after the other."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
 
-from trimmer_env.errors import TrimmerError, require
-from trimmer_env.limits import MAX_FRAMES, MAX_PIXELS, MAX_ROWS
+from trimmer_env.errors import require
+from trimmer_env.limits import MAX_ROWS
+from trimmer_video.colours import Colours
+from trimmer_video.container import fraction, main_video, notes_on_tracks, open_media, sound_streams, start_timecode
+from trimmer_video.decoder import NEAR_S, Decoder
+from trimmer_video.index import GAP_S, PacketIndex
+from trimmer_video.timecode import frame_rate
 
-LONGEST_FRAME_S = 1.0  # a frame that lasts longer, as in screen recordings, is repeated twice a second
-
-
-@contextmanager
-def open_media(path: Path) -> Iterator[av.container.InputContainer]:
-    require(path.is_file(), f"No file at {path}; check the path.")
-    try:
-        # "file:" keeps a colon in the name from being read as a protocol.
-        options = {"fflags": "+genpts", "protocol_whitelist": "file"}
-        container = av.open(f"file:{path.absolute()}", container_options=options)
-    except av.FFmpegError as error:
-        raise TrimmerError(f"Cannot read {path} as video ({error.strerror}); give a whole video file.") from None
-    with container:
-        yield container
-
-
-def packets(container: av.container.InputContainer, stream: av.stream.Stream) -> Iterator[av.Packet]:
-    """The stream's packets, up to the end or to where a truncated file stops making sense."""
-    for other in container.streams:
-        other.discard = av.stream.Discard.default if other is stream else av.stream.Discard.all
-    try:
-        yield from (packet for packet in container.demux(stream) if packet.size)
-    except (av.InvalidDataError, av.EOFError):
-        return
-
-
-def decoded(stream: av.VideoStream | av.AudioStream, packet: av.Packet | None) -> list:
-    """A damaged packet loses its own frames, and no others."""
-    try:
-        return stream.decode(packet)
-    except av.FFmpegError:
-        return []
+BRIDGED_S = 2.0  # neighbouring frames stand in for a shorter damaged stretch; a longer one is left out
 
 
 class Source:
-    """Frames are numbered in the order of display. Frame i lasts from `times[i]` to `times[i + 1]`."""
+    """Frames are numbered in the order of display. Frame i lasts from `times[i]` to `times[i + 1]`.
 
-    def __init__(self, path: Path) -> None:
+    What is absent or does not decode has no frames and takes no time. `player_times` says where a player shows
+    each frame. With `verify`, or where the packets look damaged, the whole file is decoded once to find that out.
+    """
+
+    def __init__(self, path: Path, verify: bool = False) -> None:
         self.path = path
         with open_media(path) as container:
-            stream = _main_video(path, container)
-            self._stream_index, self.has_audio = stream.index, bool(container.streams.audio)
-            self.pixel_aspect = _fraction(stream.sample_aspect_ratio) or Fraction(1)
+            stream = main_video(path, container)
+            self.pixel_aspect = fraction(stream.sample_aspect_ratio) or Fraction(1)
             self.short_side = min(stream.codec_context.width, stream.codec_context.height)
-            pixels = _pixels(stream)
-            require(pixels <= MAX_PIXELS, f"{path} is past the limit of {MAX_PIXELS:,} pixels a frame; scale it down.")
-            rate = _fraction(stream.guessed_rate or stream.average_rate) or Fraction(25)
-            listed = []
-            for packet in packets(container, stream):
-                listed.append((packet.pts, packet.duration or 0, packet.is_keyframe, packet.is_discard))
-                if len(listed) > MAX_FRAMES:
-                    raise TrimmerError(f"{path} is past the limit of {MAX_FRAMES:,} frames; split it.")
-            require(any(not entry[3] for entry in listed), f"{path} has no video frames; give a whole video file.")
-            time_base = _fraction(stream.time_base)
-            guessed_order = container.format.name in ("avi", "mpeg") and stream.codec_context.has_b_frames
-        stamps, lengths, keys, hidden = zip(*listed, strict=True)
-        stamped = None not in stamps
-        self.time_base: Fraction = time_base if stamped and time_base else 1 / rate
-        # Where packets' timestamps are absent or not their frames', the k-th frame decoded is the k-th shown.
-        self._timed = stamped and not guessed_order
-        self._pts, count = np.array(stamps if stamped else range(len(stamps))), np.arange(len(stamps))
-        if not self._timed:
-            self._pts = np.maximum.accumulate(np.sort(self._pts) - count) + count
-        self._is_key = np.array(keys)
-        continuous = (np.diff(self._pts[self._is_key]) >= 0).all()
-        require(continuous, f"The timestamps of {path} jump back; mend them with `ffmpeg -i FILE -c copy NEW.mkv`.")
-        shown = np.unique(self._pts[~np.array(hidden)])
-        usual = float(np.median(np.diff(shown))) if len(shown) > 1 else float(1 / (rate * self.time_base))
-        last = lengths[int(self._pts.argmax())] if stamped else 1
-        self._build_grid(shown, int(shown[-1]) + max(last, round(usual), 1))
-        self.fps = rate if abs(rate * self.time_base * usual - 1) < 0.05 else 1 / (self.time_base * Fraction(usual))
+            self.has_audio, self.timecode = bool(sound_streams(container)), start_timecode(container, stream)
+            self.track_notes = notes_on_tracks(container)
+        self.index = index = PacketIndex(path)
+        self.time_base, self.fps = index.time_base, frame_rate(index.shown, index.time_base, index.stated_rate)
+        self.origin_s = float(int(index.shown[0]) * self.time_base)
+        self._decoder, self._colours = Decoder(index), Colours()
+        self._verified = verify or index.looks_damaged
+        self._notes: list[str] = []
 
-    def _build_grid(self, shown: np.ndarray, end: int) -> None:
-        spans = np.diff(shown, append=end)
-        seconds = spans * float(self.time_base)
-        require(seconds.sum() <= MAX_ROWS, f"{self.path} is past the limit of {MAX_ROWS // 3600} hours; split it.")
-        repeats = np.where(seconds > LONGEST_FRAME_S, np.minimum(np.ceil(2 * seconds), spans), 1).astype(np.int64)
-        self._frame_pts = np.repeat(shown, repeats)
-        within = np.arange(repeats.sum()) - np.repeat(np.cumsum(repeats) - repeats, repeats)
-        starts = self._frame_pts + within * np.repeat(spans, repeats) // np.repeat(repeats, repeats)
-        self.ticks = np.append(starts, end) - shown[0]
-        self.times = self.ticks * self.time_base.numerator / self.time_base.denominator
-        self.n_frames, self.duration_s = len(starts), float(self.times[-1])
-        self.origin_s = float(int(shown[0]) * self.time_base)
+        spans, empty = np.diff(index.shown, append=index.end), index.empty_after()
+        self._note_jumps(int(empty.sum()), float(spans[empty].sum() * self.time_base))
+        spans[empty] = np.minimum(spans[empty], max(1, round(1 / (self.fps * self.time_base))))
+        require(
+            spans.sum() * self.time_base <= MAX_ROWS, f"{path} is past the limit of {MAX_ROWS // 3600} hours; split it."
+        )
+        self._build_grid(spans, self._usable(spans * float(self.time_base)))
+
+    @property
+    def needs_verifying(self) -> bool:
+        """Whether decoding has met damage whose extent is unknown."""
+        return self._decoder.met_damage and not self._verified
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out of the picture, or is not as the file has it, in the frames decoded so far."""
+        patched = ["Some frames are damaged; they are patched, or neighbours stand in."] * self.needs_verifying
+        return [*self._notes, *patched, *self._colours.notes]
 
     def frame_at(self, seconds: float) -> int:
         """The last frame boundary, 0 to n_frames, at or before a time."""
@@ -105,7 +65,7 @@ class Source:
 
     def each_second(self, prefer_keyframes: bool = False) -> np.ndarray:
         """About one frame a second. A keyframe within a quarter second costs far less to decode."""
-        keyframes = np.flatnonzero(np.isin(self._frame_pts, self._pts[self._is_key]))
+        keyframes = np.flatnonzero(np.isin(self._frame_pts, self.index.pts[self.index.is_key]))
         key_times, picks, target = self.times[keyframes], [0], 1.0
         while target < self.duration_s:
             low, high = np.searchsorted(key_times, [target - 0.25, target + 0.25])
@@ -115,75 +75,74 @@ class Source:
             target += 1
         return np.unique(picks)
 
-    def frames(self, numbers: np.ndarray, rough: bool = False) -> Iterator[tuple[int, av.VideoFrame]]:
-        """A frame for each of these rising numbers; a neighbour stands in for a damaged one.
+    def frames(
+        self, numbers: np.ndarray, rough: bool = False, tone_map: bool = True
+    ) -> Iterator[tuple[int, av.VideoFrame]]:
+        """A frame for each of these rising numbers, in colours that FFmpeg's scaler takes.
 
         `rough` skips the deblocking filter: faster, and good enough for a much smaller copy.
         """
-        wanted, served, previous = self._frame_pts[numbers].tolist(), 0, None
-        for pts, frame in self._decode(self._frame_pts[numbers], rough):
-            while served < len(wanted) and wanted[served] <= pts:
-                # Where this one is lost, the frame before is of the same scene; the next may be far away.
-                lost = wanted[served] < pts and previous and wanted[served] - previous[0] < pts - wanted[served]
-                yield int(numbers[served]), previous[1] if previous and lost else frame
-                served += 1
-            if served == len(wanted):
-                return
-            previous = pts, frame
-        if previous is None:
-            raise TrimmerError(f"No frame of {self.path} can be decoded; the file is damaged, so copy it again.")
-        for number in numbers[served:]:
-            yield int(number), previous[1]
+        for number, frame in zip(numbers.tolist(), self._decoder.frames(self._frame_pts[numbers], rough), strict=True):
+            yield number, self._colours.convert(frame, tone_map)
 
-    def _decode(self, wanted: np.ndarray, rough: bool) -> Iterator[tuple[int, av.VideoFrame]]:
-        """Feeds the decoder from the keyframe before each wanted frame up to that frame, and nothing else."""
-        is_wanted, needed = np.isin(self._pts, wanted), np.zeros(len(self._pts) + 1, np.int64)
-        keys = np.union1d(0, np.flatnonzero(self._is_key))
-        positions = np.flatnonzero(is_wanted)
-        group = np.searchsorted(keys, positions, side="right") - 1
-        group -= (self._pts[positions] < self._pts[keys[group]]) & (group > 0)  # an open GOP refers back
-        np.add.at(needed, keys[group], 1)
-        np.add.at(needed, positions + 1, -1)
-        feed = (np.cumsum(needed) > 0)[: positions[-1] + 1] if self._timed else np.ones(len(self._pts), bool)
-        with open_media(self.path) as container:
-            stream = container.streams[self._stream_index]
-            assert isinstance(stream, av.VideoStream)
-            codec, count, busy = stream.codec_context, 0, False
-            codec.thread_type = "AUTO"
-            if rough:
-                codec.options = {"skip_loop_filter": "all"}
-            can_skip = self._timed and codec.name == "h264"  # elsewhere "non-reference" frames may be referred to
-            stream_packets = packets(container, stream)
-            for position, take in enumerate([*feed.tolist(), False]):
-                packet = next(stream_packets, None)
-                if not (take or busy):
-                    continue
-                if take and can_skip:
-                    codec.skip_frame = "DEFAULT" if is_wanted[position] else "NONREF"
-                for frame in decoded(stream, packet if take else None):
-                    pts = frame.pts if self._timed else int(self._pts[min(count, len(self._pts) - 1)])
-                    if pts is not None:
-                        yield pts, frame
-                    count += 1
-                if not take:
-                    codec.flush_buffers()
-                busy = take
+    def _note_jumps(self, gaps: int, gaps_s: float) -> None:
+        jumps = self.index.jumps_back + gaps * self.index.is_broadcast
+        if jumps:
+            self._notes.append(f"Its timestamps jump ({jumps}×); the parts are joined.")
+        if gaps and not self.index.is_broadcast:
+            self._notes.append(f"It has neither picture nor sound for {gaps_s:.1f} s, which are left out.")
 
+    def _usable(self, lengths_s: np.ndarray) -> np.ndarray:
+        """A bool for each frame of the index."""
+        index, dropped = self.index, np.zeros(len(lengths_s), bool)
+        keyframes = np.flatnonzero(np.isin(index.shown, index.pts[index.is_key]))
+        if index.is_broadcast and index.is_timed and len(keyframes):  # a recording starts wherever the stream was
+            dropped[: keyframes[0]] = True
+        lost = self._decoder.lost() if self._verified else dropped.copy()
+        bridged_s = 0.0
+        for first, last in np.flatnonzero(np.diff(lost, prepend=False, append=False)).reshape(-1, 2).tolist():
+            if lengths_s[first:last].sum() > NEAR_S:  # the frames up to the next keyframe build on what is lost
+                last = int(np.append(keyframes, len(lost))[np.searchsorted(keyframes, last)])
+            if last == len(lost) or lengths_s[first:last].sum() >= BRIDGED_S:
+                dropped[first:last] = True
+            elif not dropped[first]:
+                bridged_s += lengths_s[first:last].sum()
+        require(not dropped.all(), f"No frame of {self.path} can be decoded; the file is damaged, so copy it again.")
 
-def _main_video(path: Path, container: av.container.InputContainer) -> av.VideoStream:
-    name = container.format.name
-    still = name in ("tty", "image2", "bin", "xbin", "adf", "idf") or name.endswith("_pipe")
-    moving = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
-    require(moving and not still, f"{path} has no video stream; give a video file.")
-    decodable = [stream for stream in moving if stream.codec_context]
-    require(decodable, f"{path} uses a video codec that PyAV lacks; convert it to H.264.")
-    return max(decodable, key=lambda s: (bool(s.disposition & av.stream.Disposition.default), _pixels(s)))
+        absent_s = index.missing_s()
+        missing_s = absent_s + lengths_s[dropped].sum()
+        if missing_s > NEAR_S or (missing_s and self._verified):
+            whole_s = absent_s + lengths_s.sum()
+            self._notes.append(
+                f"{missing_s:.1f} s of its {whole_s:.1f} s are missing or do not decode; the rest is used."
+            )
+        unread = index.unread_share()
+        if unread:
+            self._notes.append(f"The last {unread:.0%} of the file cannot be read; the rest is used.")
+        if bridged_s:
+            self._notes.append(f"{bridged_s:.2f} s are damaged; they are patched, or neighbouring frames stand in.")
+        return ~dropped
 
+    def _build_grid(self, spans: np.ndarray, usable: np.ndarray) -> None:
+        """A frame that is held for long, as in screen recordings, is repeated twice a second."""
+        shown, seconds = self.index.shown, spans * float(self.time_base)
+        repeats = np.where(seconds > GAP_S, np.minimum(np.ceil(2 * seconds), spans), 1).astype(np.int64)
+        of_frame = np.repeat(np.arange(len(shown)), repeats)
+        within = np.arange(len(of_frame)) - (np.cumsum(repeats) - repeats)[of_frame]
+        starts, ends = (shown[of_frame] + part * spans[of_frame] // repeats[of_frame] for part in (within, within + 1))
 
-def _pixels(stream: av.VideoStream) -> int:
-    return stream.codec_context.width * stream.codec_context.height
+        self.file_numbers = kept = np.flatnonzero(usable[of_frame])
+        """Each frame's number if the damaged ones are counted too."""
+        self._frame_pts, starts, ends = shown[of_frame[kept]], starts[kept], ends[kept]
+        self.seams = np.flatnonzero(starts[1:] != ends[:-1]) + 1
+        """The frames before which something is left out."""
+        self.ticks = np.append(0, np.cumsum(ends - starts))
+        self.times = self._seconds(self.ticks)
+        self.n_frames, self.duration_s = len(kept), float(self.times[-1])
+        self.sound_times = self._seconds(np.stack([starts, ends], axis=1) - shown[0])
+        """(frames, 2): each frame's start and end on the clock of the sound, from `origin_s`."""
+        closed_up = np.stack([self.times[:-1], self.times[1:]], axis=1)
+        self.player_times = closed_up if self.index.is_broadcast else self.sound_times
 
-
-def _fraction(value: av.AVRational) -> Fraction:
-    """0 where FFmpeg does not know the value."""
-    return Fraction(value.numerator, value.denominator) if value else Fraction(0)
+    def _seconds(self, ticks: np.ndarray) -> np.ndarray:
+        return ticks * self.time_base.numerator / self.time_base.denominator

@@ -22,13 +22,15 @@ class Summary:
     times: tuple[float, ...]
     """Of the frames that were scored."""
     scores: tuple[float, ...]
+    notes: tuple[str, ...] = ()
+    """What of the source is left out or changed, beyond being cut."""
 
     @property
     def kept_s(self) -> float:
         return sum(segment.end - segment.start for segment in self.segments)
 
-    def as_json(self) -> dict[str, Any]:
-        return {"format_version": 1, **dataclasses.asdict(self)}
+    def as_json(self, tag: str = "") -> dict[str, Any]:
+        return {"format_version": 1, "tag": tag, **dataclasses.asdict(self)}
 
 
 def clock(seconds: float) -> str:

@@ -9,7 +9,6 @@ import numpy as np
 from trimmer_benchmarks.speed.inputs import Inputs
 from trimmer_benchmarks.speed.timing import TRIMMER, Pair, Timing, timed, timed_command
 from trimmer_video import Segment, Summarizer, Summary, exports
-from trimmer_video.pipeline import Outputs
 from trimmer_video.weights import find_weights
 
 
@@ -34,7 +33,7 @@ def summarize_1080p(inputs: Inputs, seconds: int) -> Pair:
 def summarize_loaded(inputs: Inputs, seconds: int) -> Pair:
     path, summarizer = inputs.video(seconds), Summarizer(device=inputs.device)
     summarizer.extractor.wait()
-    return timed(lambda: summarizer.run(path, Outputs(inputs.scratch / "summary.mp4"))), _decoding(path, seconds)
+    return timed(lambda: summarizer.run(path, inputs.scratch / "summary.mp4")), _decoding(path, seconds)
 
 
 def extract(inputs: Inputs, seconds: int) -> Pair:

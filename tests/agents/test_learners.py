@@ -129,3 +129,9 @@ def test_passes_sb3s_checker_without_warnings():
 def test_a_rollout_that_cannot_fit_is_refused():
     with pytest.raises(TrimmerError, match="n_steps"):
         check_rollout(20_480, (36_000, 2048))
+
+
+@pytest.mark.parametrize("policy", [FramePolicy, "MultiInputPolicy"])
+def test_sb3_on_an_unpadded_env_says_what_it_needs(policy):
+    with pytest.raises(TrimmerError, match="pad=True"):
+        PPO(policy, gym.make(ENV_ID, pad=False))

@@ -1,12 +1,11 @@
-"""What release 0.1.0 stored still opens. The values here are as it wrote them."""
+"""What releases 0.1.0 and 0.2.0 stored still opens. The values here are as they wrote them."""
 
 import json
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 from editing import edit
-
-from trimmer_pretrain.recipes import Stage1Options
 
 SETTINGS = {
     "format_version": 1,
@@ -51,5 +50,32 @@ def test_a_run_resumes_with_the_changelogs_options_and_is_never_mixed_with_other
     assert len(json.loads(Path("r/scores.json").read_text())) == 5
 
 
-def test_stage_1_weights_keep_their_names():
-    assert Stage1Options().stage1("tvsum", None).file_name("0", ["video_1"], 0) == "158d43e8c237abb1.safetensors"
+def test_a_run_whose_record_cannot_vouch_for_it_is_kept_and_not_resumed(small, trimmer, refused):
+    command = ("train", "--dataset", small, "--pretrain-epochs", 1, "--epochs", 1, "--fold", 0, "--out", "r")
+    command += ("--options", "anchor=0", "max_grad_norm=0")
+    trimmer(*command)
+    record, results = Path("r/settings.json"), Path("r/results.json").read_text()
+    record.write_text(json.dumps(json.loads(record.read_text()) | SETTINGS | {"plugin_code": ["0123"]}))
+    assert "(plugin_code)" in refused(*command) and Path("r/results.json").read_text() == results
+
+
+def as_released(path):
+    """Leave a checkpoint with only what 0.2.0 stored."""
+    with safetensors.safe_open(path, "numpy") as file:
+        metadata = file.metadata()
+    training = {name: value for name, value in json.loads(metadata["training"]).items() if name != "video_hashes"}
+    del metadata["feature_identity"]
+    safetensors.numpy.save_file(safetensors.numpy.load_file(path), path, metadata | {"training": json.dumps(training)})
+
+
+def test_a_released_checkpoint_is_never_taken_for_held_out_nor_for_other_features(small, trimmer, refused):
+    trimmer("pretrain", "--dataset", small, "--recipe", "plus", "--out", "p")
+    as_released("p")
+    command = ("train", "--dataset", small, "--recipe", "plus", "--pretrained", "p", "--epochs", 0, "--out")
+    assert "trained on 5 of the test videos" in trimmer(*command, "same").err
+    edit(small, "features", lambda rows: rows[::-1], ["video_1"])
+    assert "does not record" in trimmer(*command, "changed").err
+    assert not any(json.loads(Path(f"{out}/results.json").read_text())["held_out"] for out in ("same", "changed"))
+    edit(small, "features", lambda rows: rows * 200)
+    assert "other features" in refused(*command, "scaled")
+    trimmer("pretrain", "--dataset", small, "--epochs", 0, "--out", "p")

@@ -1,6 +1,5 @@
 import json
 import signal
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -23,19 +22,6 @@ class Mine:
 
 def load(path):
     return json.loads(Path(path).read_text())
-
-
-@pytest.fixture
-def own_agent(monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-
-    def write(source):
-        sys.modules.pop("mine", None)
-        Path("mine.py").write_text(source)
-        return "mine:Mine"
-
-    return write
 
 
 @pytest.mark.parametrize(
@@ -143,6 +129,9 @@ def test_a_faulty_agent_is_named(small, refused, own_agent, source, cause):
         "--agent random --options a=1",
         "--splits nowhere.txt",
         "--bogus",
+        "--agent random --lr 0.1",
+        "--recipe plus --lam 0.5",
+        "--options anchor=1 anchor=2",
     ],
 )
 def test_bad_options_are_refused_before_training(refused, options):

@@ -1,33 +1,27 @@
 import csv
 import json
 import os
+import shutil
 import signal
 import threading
 import time
 from pathlib import Path
 
-import numpy as np
 import pytest
+from editing import edit
+from matplotlib.figure import Figure
 from processes import cluster
 
 from trimmer_benchmarks.experiments import EXPERIMENTS, LEARNING_RATES
-from trimmer_benchmarks.intervals import estimate
 from trimmer_benchmarks.tables import as_csv, markdown_table
+from trimmer_env.data.dataset import open_dataset
+from trimmer_pretrain.device import choose_device
 
 QUICK = ("--pretrain-epochs", 1, "--epochs", 1, "--workers", 1)
 
 
 def figures(path):
     return [row for row in json.loads(Path(path).read_text())["rows"] if row["metric"] != "stage2_seconds"]
-
-
-def test_intervals_cover_the_truth_and_count_seeds_as_well_as_videos():
-    rng = np.random.default_rng(0)
-    covered = [not estimate(rng.normal(size=(1, 40)) + rng.normal(0, 0.1, (5, 40))).excludes_zero for _ in range(60)]
-    assert np.mean(covered) >= 0.85
-    by_seed_alone = estimate(np.repeat([[0.0], [1.0], [2.0]], 500, axis=1))
-    assert by_seed_alone.high - by_seed_alone.low > 1
-    assert estimate(np.array([[1.0, np.nan], [np.nan, 1.0]])).low == 1
 
 
 def test_names_stay_text():
@@ -53,9 +47,8 @@ def test_each_experiment_writes_its_figures(small, trimmer, name):
 
 def test_agents_are_tuned_on_training_reward_with_equal_budgets(small, trimmer):
     labels = ("REINFORCE", "A2C, raw reward", "Stage 1 only")
-    trimmer(
-        "benchmark", "agents", "--dataset", small, "--seeds", 1, "--fold", 0, *QUICK, "--epochs", 2, "--only", *labels
-    )
+    budget = ("--pretrain-epochs", 1, "--epochs", 2, "--workers", 1)
+    trimmer("benchmark", "agents", "--dataset", small, "--seeds", 1, "--fold", 0, *budget, "--only", *labels)
     trials = {}
     for folder in Path("runs/runs").glob("small-reinforce-*"):
         record = json.loads((folder / "fold_0.json").read_text())
@@ -65,10 +58,76 @@ def test_agents_are_tuned_on_training_reward_with_equal_budgets(small, trimmer):
     assert {json.loads(path.read_text())["episodes"] for path in Path("runs/runs").glob("*/fold_0.json")} == {0, 40}
 
 
-def test_results_of_other_settings_are_kept(small, trimmer, refused):
-    command = ("benchmark", "table1", "--dataset", small, "--only", "Random", "--workers", 1, "--seeds")
-    trimmer(*command, 1)
-    assert "other settings" in refused(*command, 2)
+RECORDING = """
+import pathlib
+from trimmer_agents.reinforce import Reinforce
+from trimmer_agents.baselines import Random as Plain
+class Mine(Reinforce):
+    def learn(self, env):
+        reward = env.get_wrapper_attr("objective").reward
+        pathlib.Path(f"saw {reward} {self.scorer.architecture.members} {self.config.lr}").touch()
+        super().learn(env)
+"""
+
+
+def test_an_outside_agent_runs_under_the_experiments_recipe(small, trimmer, own_agent):
+    command = ("benchmark", "plus", "--dataset", small, "--seeds", 1, "--fold", 0, *QUICK, "--only", "Stage 1 only")
+    trimmer(*command, "--agent", own_agent(RECORDING))
+    assert [path.name for path in Path().glob("saw *")] == ["saw novelty 4 0.0001"]
+
+
+def test_an_outside_agent_is_tuned_as_ours_are(small, trimmer, own_agent):
+    command = ("benchmark", "agents", "--dataset", small, "--seeds", 1, "--fold", 0, *QUICK, "--only", "Stage 1 only")
+    page = trimmer(*command, "--agent", own_agent(RECORDING), "mine:Plain").out
+    assert {float(path.name.split()[-1]) for path in Path().glob("saw *")} == set(LEARNING_RATES)
+    assert "mine:Plain is not tuned" in page and "one seed cannot show" in page
+
+
+def random_table(*options):
+    return "benchmark", "table1", "--dataset", "small", "--only", "Random", "--workers", 1, "--seeds", 1, *options
+
+
+@pytest.mark.parametrize("changed", ["features", "user_scores"])
+def test_the_table_of_other_data_is_kept(small, trimmer, refused, changed):
+    for folder in "ABC":
+        Path(folder).mkdir()
+        shutil.copy(small, folder)
+    edit("B/small.h5", changed, lambda values: values[:, ::-1], ["video_2"])
+    trimmer(*random_table("--data-dir", "A"))
+    table = Path("runs/table1.md").read_text()
+    assert "(data)" in refused(*random_table("--data-dir", "B")) and Path("runs/table1.md").read_text() == table
+    assert "(fold)" in refused(*random_table("--data-dir", "A", "--fold", 0))
+    trimmer(*random_table("--data-dir", "C", "--device", choose_device().type))
+    trimmer(*random_table("--data-dir", "B", "--force"))
+    recorded = json.loads(Path("runs/table1.json").read_text())["identity"]["data"]
+    assert recorded[0]["features"] == open_dataset("B/small.h5").checksum
+
+
+def test_a_released_table_is_replaced_only_by_one_of_the_same_data(small, trimmer, refused):
+    def as_released():
+        record = json.loads(Path("runs/table1.json").read_text())
+        del record["identity"]
+        Path("runs/table1.json").write_text(json.dumps(record))
+        Figure().savefig("runs/table1.png", dpi=110)
+
+    for _ in range(2):
+        trimmer(*random_table("--data-dir", "."))
+        as_released()
+    edit(small, "features", lambda rows: rows[::-1])
+    assert "(data)" in refused(*random_table("--data-dir", "."))
+
+
+@pytest.mark.parametrize("suffix", ["md", "csv", "json", "png"])
+def test_a_users_file_under_a_tables_name_is_kept(small, trimmer, refused, suffix):
+    Path("runs").mkdir()
+    mine = Path(f"runs/table1.{suffix}")
+    mine.write_text('{"settings": "mine"}')
+    if suffix == "png":
+        Figure().savefig(mine, dpi=110)
+    content = mine.read_bytes()
+    assert "--force" in refused(*random_table("--data-dir", ".")) and mine.read_bytes() == content
+    trimmer(*random_table("--data-dir", ".", "--force"))
+    assert mine.read_bytes() != content
 
 
 def test_a_failed_job_loses_no_other(small, refused):

@@ -1,6 +1,8 @@
 import json
+import shutil
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from editing import edit
@@ -96,3 +98,32 @@ def test_no_tau_is_reported_without_each_annotators_ratings(small, trimmer):
 def test_bad_scores(refused, text, cause):
     Path("s.json").write_text(text)
     assert cause in refused("evaluate", "--scores", "s.json")
+
+
+@pytest.mark.parametrize("name", ["summer_trip", "summe", "not-tvsum"])
+@pytest.mark.parametrize("absent", ["user_scores", "user_summary"])
+def test_a_files_name_does_not_choose_the_protocol(small, name, absent):
+    edit(small, absent, lambda _: None)
+    shutil.copy(small, f"{name}.h5")
+    protocols = {DataOptions(str(path)).evaluator().protocol for path in (small, f"{name}.h5")}
+    assert protocols == {"summe" if absent == "user_scores" else "tvsum"}
+
+
+@pytest.mark.parametrize(("name", "protocol"), [("tvsum-resnet18", "tvsum"), ("summe", "summe")])
+def test_the_benchmarks_are_recognised_under_any_name(real_data, name, protocol):
+    shutil.copyfile(real_data / f"{name}.h5", "trip.h5")
+    assert DataOptions("trip.h5").evaluator().protocol == protocol
+
+
+@pytest.mark.parametrize("shots", [None, [[0, 299], [300, 599]]])
+def test_no_f1_is_reported_where_no_shot_fits_the_budget(trimmer, shots):
+    chosen = np.arange(600) < 90
+    with h5py.File("short.h5", "w") as file:
+        file["a/features"], file["a/user_summary"] = np.repeat(np.eye(2) * 9, 20, axis=0), [chosen, chosen]
+        if shots:
+            file["a/change_points"] = shots
+    Path("s.json").write_text(json.dumps({"a": (chosen[::15] * 1.0).tolist()}))
+    result = trimmer("evaluate", "--dataset", "short.h5", "--scores", "s.json", "--json")
+    report = json.loads(result.out)
+    assert report["f1"] is report["tau"] is None and "f1" not in report["chance"] and "No F1" in result.err
+    assert report["tau_scores"] == 1

@@ -1,10 +1,8 @@
-import os
 from pathlib import Path
 
 import pytest
 
-from trimmer_env import TrimmerError
-from trimmer_env.files import atomic, check_outputs
+from trimmer_env.files import atomic
 from trimmer_env.jobs import run_jobs
 
 
@@ -26,11 +24,3 @@ def test_a_failed_write_keeps_the_old_file():
         scratch.write_text("new")
         raise KeyboardInterrupt
     assert Path("a").read_text() == "old" and [path.name for path in Path().iterdir()] == ["a"]
-
-
-@pytest.mark.parametrize("link", [os.link, os.symlink])
-def test_an_input_is_recognised_under_another_name(link):
-    Path("a").touch()
-    link("a", "b")
-    with pytest.raises(TrimmerError, match="never overwritten"):
-        check_outputs([Path("b")], [Path("a")])

@@ -1,6 +1,8 @@
 """Synthetic video files of many kinds, and reading them back."""
 
+import contextlib
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -51,6 +53,33 @@ def write(
     return path
 
 
+def remux(path, *sources, prepare=None, container_options=None):
+    """Copy streams, each given as (file, "video" or "audio"), into one file. `prepare` gets the output."""
+    with contextlib.ExitStack() as stack:
+        inputs = [(stack.enter_context(av.open(f"file:{file}")), kind) for file, kind in sources]
+        output = stack.enter_context(av.open(f"file:{path}", "w", options=container_options or {}))
+        copies = [output.add_stream_from_template(getattr(file.streams, kind)[0]) for file, kind in inputs]
+        if prepare:
+            prepare(output)
+        for (file, kind), copy in zip(inputs, copies, strict=True):
+            for packet in file.demux(**{kind: 0}):
+                if packet.size:
+                    packet.stream = copy
+                    output.mux(packet)
+    return path
+
+
+def joined(path, *parts):
+    """As `cat` joins them."""
+    Path(path).write_bytes(b"".join(Path(part).read_bytes() for part in parts))
+    return Path(path)
+
+
+def setting(**values):
+    """For `write`'s `prepare`."""
+    return lambda stream: [setattr(stream.codec_context, name, value) for name, value in values.items()]
+
+
 def frames(path):
     with av.open(f"file:{path}") as container:
         return list(container.decode(video=0))
@@ -60,8 +89,8 @@ def pixels(frame):
     return frame.to_ndarray(format="rgb24").astype(float)
 
 
-def samples(path):
+def samples(path, track=0):
     """The first channel, and its start in seconds."""
     with av.open(f"file:{path}") as container:
-        blocks = list(container.decode(audio=0))
+        blocks = list(container.decode(audio=track))
     return np.concatenate([block.to_ndarray()[0] for block in blocks]), blocks[0].time

@@ -1,16 +1,19 @@
 import json
+from pathlib import Path
 
+import media
 import pytest
 import safetensors.torch
 import timm
 import torch
+from downloads import skip_unless_cached
 
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_pretrain.checkpoint import save_checkpoint
 from trimmer_pretrain.network import Scorer
 from trimmer_pretrain.recipes import PLUS_ARCHITECTURE
 from trimmer_video import Summarizer
-from trimmer_video.weights import DEFAULT_BACKBONE, FILES
+from trimmer_video.weights import DEFAULT_BACKBONE
 
 
 @pytest.fixture(scope="session")
@@ -31,6 +34,14 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture
+def clips():
+    Path("clips").mkdir()
+    for number in range(1, 4):
+        media.write(f"clips/clip {number}.mp4", 4 + number, audio=None)
+    return "clips"
+
+
+@pytest.fixture
 def models(tiny):
     return "--model", tiny / "scorer.safetensors", "--backbone-dir", tiny
 
@@ -48,8 +59,5 @@ def settings(tiny):
 @pytest.fixture(scope="session")
 def resnet50():
     """Summarizers with the shipped model: as by default, and in fp32."""
-    from huggingface_hub import try_to_load_from_cache
-
-    if not all(isinstance(try_to_load_from_cache(DEFAULT_BACKBONE, file), str) for file in FILES):
-        pytest.skip("needs the backbone, which the first `trimmer summarize` downloads")
+    skip_unless_cached(DEFAULT_BACKBONE)
     return Summarizer(), Summarizer(exact=True)

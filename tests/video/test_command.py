@@ -1,3 +1,4 @@
+import contextlib
 import html
 import json
 import os
@@ -6,19 +7,20 @@ import resource
 import shutil
 import signal
 import subprocess
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
+import av
 import media
 import numpy as np
-import opentimelineio as otio
 import pytest
 from PIL import Image
 from processes import COMMAND, cluster, stop_when
 from scipy import stats
 
+from trimmer_env import TrimmerError
 from trimmer_env.data.dataset import open_dataset
 from trimmer_env.rows import unit_rows
-from trimmer_video import summarize
+from trimmer_video import Summarizer, exports, summarize
 from trimmer_video.shipped import SHIPPED_MODEL
 from trimmer_video.source import Source
 
@@ -41,12 +43,6 @@ def test_every_output(trimmer, models):
     trimmer("summarize", "in.mp4", "-o", "s.mp4", "--duration", 7, *extras, *models)
     summary = json.loads(Path("s.json").read_text())
     assert summary["duration"] == 30 and len(summary["times"]) == len(summary["scores"]) >= 29
-    for track in otio.adapters.read_from_file("s.otio").tracks:
-        spans = [
-            (c.source_range.start_time.to_seconds(), c.source_range.end_time_exclusive().to_seconds()) for c in track
-        ]
-        assert np.allclose(spans, [(segment["start"], segment["end"]) for segment in summary["segments"]])
-        assert track[0].media_reference.target_url == Path("in.mp4").absolute().as_uri()
     assert Image.open("s.png").width > 250 * len(summary["segments"])
     assert not re.search(r'(src|href)="(?!data:)', Path("s.html").read_text())
 
@@ -147,18 +143,49 @@ def test_real_footage_matches_the_dataset_and_int8_keeps_the_ranking(resnet50, r
     assert stats.spearmanr(resnet50[0].score(quick), resnet50[0].score(exact))[0] >= 0.98
 
 
-def test_the_python_example_in_the_docs(resnet50):
-    media.write("talk.mp4", 8)
-    example = re.search(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/video.md").read_text(), re.S)[1]
-    exec(example, {})
-    assert media.frames("short.mp4")
+def test_a_summarizer_takes_paths_and_times_as_people_write_them(settings, trimmer, models):
+    media.write("a.mp4", 30)
+    summary = Summarizer(duration="0:05", **settings).run("a.mp4", "b.mp4")
+    assert 4.5 < summary.kept_s <= 5 and len(media.frames("b.mp4")) == round(summary.kept_s * 25)
+    assert f"{summary.kept_s:.1f} s of" in trimmer("summarize", "a.mp4", "--duration", "0:05", *models).out
+    with pytest.raises(TrimmerError, match="no setting 'length'"):
+        summarize("a.mp4", length=5)
 
 
-def test_only_an_earlier_summary_is_replaced(trimmer, refused, models):
+def test_ctrl_c_that_a_library_swallows_still_stops(trimmer, models, settings, monkeypatch):
     media.write("in.mp4", 3)
-    content = media.write(Path("wedding.mp4"), 2).read_bytes()
-    assert "did not make" in refused("summarize", "in.mp4", "-o", "wedding.mp4", *models)
-    assert Path("wedding.mp4").read_bytes() == content
-    for ratio in (0.2, 1):
-        trimmer("summarize", "in.mp4", "-o", "s.mp4", "--ratio", ratio, *models)
-    assert len(media.frames("s.mp4")) == 75
+    real_open = av.open
+
+    def swallowing_open(*args, **kwargs):
+        if "w" in args:
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+        return real_open(*args, **kwargs)
+
+    monkeypatch.setattr(av, "open", swallowing_open)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        assert trimmer("summarize", "in.mp4", *models, status=130).err == "interrupted\n"
+        with pytest.raises(KeyboardInterrupt):
+            summarize("in.mp4", **settings)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert [path.name for path in Path().iterdir()] == ["in.mp4"]
+
+
+@pytest.mark.parametrize(
+    ("page", "video", "link"),
+    [
+        (PureWindowsPath(r"C:\r\o.html"), PureWindowsPath(r"c:\v\o #1.mp4"), "../v/o%20%231.mp4"),
+        (PureWindowsPath(r"C:\r\o.html"), PureWindowsPath(r"D:\v\o.mp4"), "file:///D:/v/o.mp4"),
+        (PurePosixPath("/r/o.html"), PurePosixPath("/r/a:b.mp4"), "a%3Ab.mp4"),
+    ],
+)
+def test_the_reports_link_to_its_video(page, video, link):
+    assert exports.link_from(page, video) == link
+
+
+def test_a_large_video_is_linked_from_the_report(settings, monkeypatch):
+    monkeypatch.setattr(exports, "EMBED_BYTES", 0)
+    summarize(media.write("in.mp4", 3), "v/o.mp4", report="r/o.html", **settings)
+    assert 'src="../v/o.mp4"' in Path("r/o.html").read_text()

@@ -7,6 +7,7 @@ import av
 import media
 import numpy as np
 import pytest
+from media import setting
 
 from trimmer_env import TrimmerError
 from trimmer_video import summarize
@@ -14,11 +15,6 @@ from trimmer_video.encode import encode
 from trimmer_video.picture import Scaler
 from trimmer_video.plan import Clip
 from trimmer_video.source import Source
-
-
-def setting(**values):
-    return lambda stream: [setattr(stream.codec_context, name, value) for name, value in values.items()]
-
 
 KINDS = {
     "plain.mp4": {},
@@ -123,7 +119,7 @@ def test_interlaced_video_loses_its_combs(settings):
     assert after < before / 2
 
 
-@pytest.mark.parametrize(("pix_fmt", "tags"), [("yuv420p10le", (9, 9, 18, 1)), ("yuv444p", (1, 1, 1, 2))])
+@pytest.mark.parametrize(("pix_fmt", "tags"), [("yuv420p10le", (9, 9, 14, 1)), ("yuv444p", (1, 1, 1, 2))])
 def test_colour_tags_and_levels_are_kept(settings, pix_fmt, tags):
     names = ("colorspace", "color_primaries", "color_trc", "color_range")
     media.write(

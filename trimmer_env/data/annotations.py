@@ -8,8 +8,8 @@ from typing import Literal
 import h5py
 import numpy as np
 
-from trimmer_env.data.layout import open_h5
-from trimmer_env.errors import TrimmerError, describe, require
+from trimmer_env.data.layout import check_links, open_h5, read_array
+from trimmer_env.errors import TrimmerError, blame_input, require
 from trimmer_env.files import read_text
 
 
@@ -89,10 +89,15 @@ def _read_tvsum_tsv(path: Path) -> dict[str, np.ndarray]:
 
 def _read_tvsum_mat(path: Path) -> dict[str, np.ndarray]:
     with open_h5(path) as file:
+        check_links(file)
         require("tvsum50" in file, f"{path} has no 'tvsum50' record; use ydata-tvsum50.mat.")
-        names, ratings = (file["tvsum50"][field][()].ravel() for field in ("video", "user_anno"))
+
+        def read(item: h5py.Dataset) -> np.ndarray:
+            return read_array(item, f"{path}: '{item.name}'")
+
+        names, ratings = (read(file["tvsum50"][field]).ravel() for field in ("video", "user_anno"))
         return {
-            "".join(map(chr, file[name][()].ravel())): file[rating][()].astype(np.float32)
+            "".join(map(chr, read(file[name]).ravel())): read(file[rating]).astype(np.float32)
             for name, rating in zip(names, ratings, strict=True)
         }
 
@@ -100,7 +105,6 @@ def _read_tvsum_mat(path: Path) -> dict[str, np.ndarray]:
 def _read_summe_mat(path: Path) -> np.ndarray:
     from scipy.io import loadmat
 
-    try:
+    # SciPy raises half a dozen types on a damaged file.
+    with blame_input(lambda cause: f"{path} is not a SumMe GT file ({cause:.80}); copy it again.", Exception):
         return np.asarray(loadmat(path, variable_names=["user_score"])["user_score"].T > 0)
-    except Exception as error:  # SciPy raises half a dozen types on a damaged file
-        raise TrimmerError(f"{path} is not a SumMe GT file ({describe(error):.80}); copy it again.") from None

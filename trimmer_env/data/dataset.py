@@ -9,9 +9,11 @@ import h5py
 import numpy as np
 import platformdirs
 
-from trimmer_env.data.layout import as_text, natural_order, open_h5, read_numbers
+from trimmer_env.data.layout import as_text, check_links, natural_order, open_h5, read_numbers
 from trimmer_env.data.spec import RAW_NORM, FeatureSpec, feature_profile
+from trimmer_env.data.video import Video
 from trimmer_env.errors import TrimmerError, require
+from trimmer_env.files import file_version
 from trimmer_env.limits import MAX_ROWS, MAX_WIDTH
 
 CACHE_BYTES = 256 * 2**20  # features past this are read from the file each time
@@ -26,6 +28,7 @@ class Dataset:
         self.low = self.high = 0.0
         self._cache: dict[str, np.ndarray] = {}
         with open_h5(source) as file:
+            check_links(file)
             self.synthetic = bool(file.attrs.get("synthetic", False))
             self._scan(file)
         self.keys = tuple(self.lengths)
@@ -44,6 +47,11 @@ class Dataset:
             return self._cache[key]
         with open_h5(self.source) as file:
             return _read_features(file[key])
+
+    @functools.cached_property
+    def hashes(self) -> dict[str, str]:
+        """Each video's `content_hash`."""
+        return {key: Video(key, self.features(key)).content_hash for key in self.keys}
 
     def _scan(self, file: h5py.File) -> None:
         checksum, room = hashlib.sha256(), CACHE_BYTES
@@ -75,10 +83,13 @@ class Dataset:
             f"{self.name} mixes unit-norm rows ({kinds.get(True)}) with raw ones ({kinds.get(False)}); "
             "normalise all videos or none.",
         )
-        extractor = as_text(file.attrs["extractor"]) if "extractor" in file.attrs else None
+        extractor, weights = (
+            as_text(file.attrs[name]) if name in file.attrs else None for name in ("extractor", "extractor_weights")
+        )
         n, width = sum(self.lengths.values()), next(iter(widths))
-        profile = feature_profile(np.asarray(sums) / n, (squares / n / width) ** 0.5)
-        self.spec = FeatureSpec(width, RAW_NORM if True in kinds else 1.0, extractor, profile)
+        rms = (squares / n / width) ** 0.5
+        profile = feature_profile(np.asarray(sums) / n, rms)
+        self.spec = FeatureSpec(width, RAW_NORM if True in kinds else 1.0, extractor, profile, rms, weights)
         self.checksum = checksum.hexdigest()
 
 
@@ -122,8 +133,7 @@ def open_dataset(dataset: str | Path = "demo", data_dir: str | Path | None = Non
     if dataset == "demo":
         return _open(None, None)
     path = find_dataset(dataset, data_dir)
-    status = path.stat()
-    return _open(path, (status.st_mtime_ns, status.st_size, status.st_ino))
+    return _open(path, file_version(path))
 
 
 @functools.lru_cache(maxsize=3)

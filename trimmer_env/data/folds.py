@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,14 @@ def seeded_folds(keys: Sequence[str], seed: int) -> list[Fold]:
         Fold(tuple(k for i, k in enumerate(keys) if i not in test), tuple(keys[i] for i in sorted(test)))
         for test in tests
     ]
+
+
+def without_copies(fold: Fold, hashes: Mapping[str, str]) -> Fold:
+    """The fold, less the training videos that have the content of one of its test videos."""
+    tested = {hashes[key] for key in fold.test}
+    train = tuple(key for key in fold.train if hashes[key] not in tested)
+    require(train, f"Every training video is a copy of {_listing(set(fold.test))}; add others, or pass --no-hold-out.")
+    return Fold(train, fold.test)
 
 
 def read_folds(path: Path, keys: Sequence[str]) -> tuple[list[Fold], list[str]]:

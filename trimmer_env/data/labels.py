@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 
 from trimmer_env.data.annotations import Annotations
-from trimmer_env.data.layout import as_text, read_numbers
+from trimmer_env.data.layout import read_name, read_numbers
 from trimmer_env.errors import require
 from trimmer_env.limits import MAX_FRAMES
 
@@ -40,10 +40,9 @@ def read_labels(group: h5py.Group, n_rows: int, annotations: Annotations | None 
         if (values := read_numbers(group, name)) is not None and values.size
     }
     lengths = [int(stored.item())] if stored is not None else [labels.shape[-1] for labels in found.values()]
-    outside = None
+    outside, title = None, read_name(group)
     if annotations:
-        name = as_text(group["video_name"][()]) if "video_name" in group else None
-        outside = annotations.find(key, name, lengths[0] if lengths else None)
+        outside = annotations.find(key, title, lengths[0] if lengths else None)
         if outside is not None:
             found[annotations.kind] = outside
             lengths.append(outside.shape[1])

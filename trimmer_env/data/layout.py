@@ -10,8 +10,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from trimmer_env.errors import TrimmerError, describe, require
-from trimmer_env.limits import MAX_VALUES
+from trimmer_env.errors import TrimmerError, blame_input, require
+from trimmer_env.limits import MAX_VALUES, MAX_VIDEO_NAME_BYTES
 
 
 def natural_order(key: str) -> list[Any]:
@@ -22,15 +22,57 @@ def natural_order(key: str) -> list[Any]:
 @contextmanager
 def open_h5(source: Path | bytes) -> Iterator[h5py.File]:
     """Open for reading. Damage met inside the block is reported as bad input, too."""
+
+    def damaged(cause: str) -> str:
+        return (
+            f"Cannot read {source!s:.300}: it is truncated, damaged or not HDF5 ({cause:.120}); copy or build it again."
+        )
+
+    with blame_input(damaged, OSError, KeyError, RuntimeError), _opened(source) as file:
+        yield file
+
+
+def _opened(source: Path | bytes) -> h5py.File:
+    if isinstance(source, bytes):
+        return h5py.File(io.BytesIO(source), "r")
     try:
-        stream = io.BytesIO(source) if isinstance(source, bytes) else source
-        with h5py.File(stream, "r", locking=False) as file:
-            yield file
-    except (OSError, KeyError, RuntimeError) as error:
+        return h5py.File(source, "r", locking=False)  # locks fail on many network drives
+    except OSError as error:
+        if "locking" not in str(error):
+            raise
+    return h5py.File(source, "r")  # this process has it open already, and HDF5 wants the same flags
+
+
+def check_links(file: h5py.File) -> None:
+    """Refuse a file that leads into other files."""
+
+    def external(name: bytes, link: Any) -> bytes | None:
+        return name if link.type == h5py.h5l.TYPE_EXTERNAL else None
+
+    found = file.id.links.visit(external, info=True)
+    if found is not None:
         raise TrimmerError(
-            f"Cannot read {source!s:.300}: it is truncated, damaged or not HDF5 ({describe(error):.120}); "
-            "copy or build it again."
-        ) from None
+            f"{file.filename}: '{as_text(found)}' is a link to another file; copy its data into this one."
+        )
+
+
+def read_array(item: h5py.Dataset, where: str) -> np.ndarray:
+    """The values, if there are not too many and the file itself holds them. HDF5 gives zeros for absent ones."""
+    require(item.size <= MAX_VALUES, f"{where} is past the limit of {MAX_VALUES:,} values; split the video.")
+    elsewhere = item.is_virtual or item.external
+    require(not elsewhere, f"{where} has virtual or external storage; write its values into the file itself.")
+    require(item.id.get_storage_size() or not item.size, f"{where} was declared but never written; write it again.")
+    return np.asarray(item[()])
+
+
+def read_name(group: h5py.Group) -> str | None:
+    """A video's `video_name`, or None if it has none."""
+    item, where = group.get("video_name"), f"{group.name.lstrip('/')}: 'video_name'"
+    if not isinstance(item, h5py.Dataset) or not item.size:
+        return None
+    fits = item.nbytes <= MAX_VIDEO_NAME_BYTES
+    require(fits, f"{where} is past the limit of {MAX_VIDEO_NAME_BYTES:,} bytes; store one name.")
+    return as_text(read_array(item, where))
 
 
 def read_numbers(group: h5py.Group, name: str) -> np.ndarray | None:
@@ -40,8 +82,7 @@ def read_numbers(group: h5py.Group, name: str) -> np.ndarray | None:
     item, where = group[name], f"{group.name.lstrip('/')}: '{name}'"
     numeric = isinstance(item, h5py.Dataset) and item.dtype.kind in "biuf" and item.shape is not None
     require(numeric, f"{where} is not an array of numbers; write it again.")
-    require(item.size <= MAX_VALUES, f"{where} is past the limit of {MAX_VALUES:,} values; split the video.")
-    values = np.asarray(item[()])
+    values = read_array(item, where)
     if values.dtype == np.float16:
         values = values.astype(np.float32)
     require(np.isfinite(values).all(), f"{where} has NaN or infinite values; mend it or remove the video.")

@@ -7,6 +7,7 @@ import numpy as np
 RAW_NORM = 25.0  # the usual length of a raw ResNet row; unit rows are scaled to it
 PROFILE_SIZE = 256
 SAME_EXTRACTOR = 0.25  # correlation of two profiles; unrelated ones give 0 ± 0.06
+SAME_SIZE = 2.5  # ratio of two RMS values; one extractor's videos of TVSum and SumMe differ by up to 1.8
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,10 @@ class FeatureSpec:
     """The backbone that made the rows, where the file says."""
     profile: tuple[float, ...] = field(default=(), repr=False)
     """Mean of the first dimensions: a fingerprint of the extractor, since the field's files do not name it."""
+    rms: float | None = field(default=None, repr=False)
+    """The root mean square of the stored values. Checkpoints of 0.2.0 lack it."""
+    weights: str | None = field(default=None, repr=False)
+    """The hash of the backbone's weights, where the file says."""
 
     @property
     def unit_norm(self) -> bool:
@@ -26,12 +31,21 @@ class FeatureSpec:
     def __str__(self) -> str:
         return f"{self.width}-d {'unit-norm' if self.unit_norm else 'raw'} {self.extractor or 'unnamed'} features"
 
+    def difference(self, other: "FeatureSpec") -> str | None:
+        """In words, what shows that `other` is another kind of features; None if nothing does."""
+        named = self.extractor and other.extractor
+        if (self.width, self.scale) != (other.width, other.scale) or (named and self.extractor != other.extractor):
+            return f"it takes {self}, and these are {other}"
+        if self.weights and other.weights and self.weights != other.weights:
+            return f"its backbone's weights have the hash {self.weights:.8}, and these {other.weights:.8}"
+        if self.rms and other.rms and not 1 / SAME_SIZE <= self.rms / other.rms <= SAME_SIZE:
+            return f"its values had a root mean square of {self.rms:.3g}, and these have {other.rms:.3g}"
+        if not named and self.profile and other.profile and not self.same_profile(other):
+            return f"both are {self.width}-d, but the mean activations of their dimensions are unrelated"
+        return None
+
     def conflicts_with(self, other: "FeatureSpec") -> bool:
-        if (self.width, self.scale) != (other.width, other.scale):
-            return True
-        if self.extractor and other.extractor:
-            return self.extractor != other.extractor
-        return bool(self.profile and other.profile) and not self.same_profile(other)
+        return self.difference(other) is not None
 
     def same_profile(self, other: "FeatureSpec") -> bool:
         comparable = len(self.profile) == len(other.profile) > 0

@@ -29,6 +29,11 @@ class Timeline:
         """(shots, 2) first and last frames, as the field stores them."""
         return np.stack([self.shot_starts, self.shot_starts + self.shot_frames - 1], axis=1)
 
+    def fitting_share(self) -> float:
+        """The share of the frames that lie in shots short enough for a summary."""
+        lengths = self.shot_frames
+        return float(lengths[lengths <= int(SUMMARY_RATIO * self.n_frames)].sum() / self.n_frames)
+
     def shot_means(self, scores: np.ndarray) -> np.ndarray:
         """(..., rows) -> (..., shots). A score holds from its pick to the next."""
         pieces = np.union1d(self.picks, self.shot_starts)

@@ -1,0 +1,41 @@
+"""`--pretrained`: a checkpoint in place of Stage 1. Stage 1's options apply to it, agree with it, or are refused."""
+
+from pathlib import Path
+
+from trimmer_agents.options import TrainOptions
+from trimmer_env.data.dataset import Dataset
+from trimmer_env.errors import require
+from trimmer_pretrain.checkpoint import Checkpoint, load_checkpoint
+from trimmer_pretrain.recipes import with_given
+
+SATURATED_LOGIT = 16.0  # its sigmoid is 1 in float32
+
+
+def load_pretrained(path: Path, options: TrainOptions, dataset: Dataset) -> Checkpoint:
+    checkpoint = load_checkpoint(path, dataset.spec)
+    scorer, training = checkpoint.scorer, checkpoint.training
+    fits = scorer.architecture.novelty == (options.recipe == "plus")
+    require(fits, f"{path} is not from the {options.recipe} recipe; pass the --recipe that made it.")
+
+    stage1 = {"motion_steps": 0} | training.get("stage1", {})
+    ratio = [options.mask_ratio[0], options.mask_ratio[-1]] if options.mask_ratio else None
+    given_and_stored = {
+        "--members": (options.members, scorer.architecture.members),
+        "--pretrain-epochs": (options.pretrain_epochs, stage1.get("epochs")),
+        "--mask-ratio": (ratio, stage1.get("mask_ratio")),
+        "--nu": (options.nu, stage1.get("nu")),
+        "--motion-steps": (options.motion_steps, stage1["motion_steps"]),
+        "--no-orient": (None if options.orient else False, training.get("flipped") is not None),
+    }
+    clashes = ", ".join(flag for flag, (given, stored) in given_and_stored.items() if given not in (None, stored))
+    require(not clashes, f"{clashes} cannot change {path}, which is trained already; drop that, or drop --pretrained.")
+
+    if scorer.spec.rms is None and training.get("checksum") != dataset.checksum:
+        typical = float(scorer.infer(dataset.features(dataset.keys[0])).abs().median())
+        require(
+            typical < SATURATED_LOGIT,
+            f"{path} was made for other features: these, with a root mean square of {dataset.spec.rms:.3g}, drive its "
+            "scores to 0 or 1; scale them as its training data was.",
+        )
+    scorer.architecture = with_given(scorer.architecture, smooth=options.smooth)
+    return checkpoint
