@@ -31,7 +31,8 @@ class Checkpoint:
         if "video_hashes" in self.training:
             hashes = self.training["video_hashes"]
             return None if hashes is None else set(hashes)
-        if self.training.get("checksum") == dataset.checksum:
+        began_elsewhere = self.training.get("run", {}).get("pretrained")
+        if self.training.get("checksum") == dataset.checksum and not began_elsewhere:
             return {dataset.hashes[key] for key in self.training["videos"]}
         return None
 

@@ -1,6 +1,7 @@
 """Images -> pooled features."""
 
 import contextlib
+import copy
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -41,6 +42,16 @@ class Backbone:
     def __call__(self, images: np.ndarray) -> np.ndarray:
         with contextlib.nullcontext() if self.device.type == "cpu" else _without_tf32():
             return self.network(self.normalise(images)).float().cpu().numpy()
+
+    @torch.no_grad()
+    def typical_features(self, side: int) -> np.ndarray:
+        """Rows whose means resemble those of real pictures: from noise, with batch norm adapting to it."""
+        assert isinstance(self.network, nn.Module)
+        network = copy.deepcopy(self.network).cpu()
+        for module in network.modules():
+            module.train(isinstance(module, nn.BatchNorm2d))
+        noise = torch.randn(8, 3, side // 8, side // 8, generator=torch.Generator().manual_seed(0))
+        return network(nn.functional.interpolate(noise, side)).numpy()
 
 
 @contextlib.contextmanager

@@ -58,8 +58,9 @@ class Summarizer:
         return load_checkpoint(self.settings.checkpoint).scorer
 
     def score(self, features: np.ndarray) -> np.ndarray:
-        spec = self.scorer.spec
-        check_features(self.settings.checkpoint, spec, self.extractor.weights, features)
+        spec, weights = self.scorer.spec, self.extractor.weights
+        typical = functools.partial(self.extractor.wait().typical_features, weights.side)
+        check_features(self.settings.checkpoint, spec, weights, features, typical)
         return self.scorer.score(unit_rows(features) if spec.unit_norm else features)
 
     def tag(self, path: Path) -> str:

@@ -1,6 +1,7 @@
 """The scorer that comes with the package, and which backbone a checkpoint needs."""
 
 import dataclasses
+from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
 
@@ -33,20 +34,32 @@ def backbone_for(model: Path, asked: str | None) -> str:
     return str(known or asked)
 
 
-def check_features(model: Path, spec: FeatureSpec, weights: Weights, rows: np.ndarray) -> None:
+def check_features(
+    model: Path, spec: FeatureSpec, weights: Weights, rows: np.ndarray, typical_rows: Callable[[], np.ndarray]
+) -> None:
     """Refuse a checkpoint that was made for other features than these rows of one video, as `train` would."""
     given = FeatureSpec(rows.shape[1], spec.scale, weights.name, weights=weights.hash)
-    if spec.extractor is None:  # only the features themselves can tell
-        rms = float(np.sqrt(np.square(rows, dtype=float).mean()))
-        measured = FeatureSpec(given.width, profile=feature_profile(rows.mean(0), rms), rms=rms)
-        typical = _default_features() if weights.name == DEFAULT_BACKBONE else measured
-        given = dataclasses.replace(given, profile=typical.profile, rms=None if spec.unit_norm else typical.rms)
-    difference = spec.difference(given)
+
+    def difference_from(measured: FeatureSpec) -> str | None:
+        rms = None if spec.unit_norm else measured.rms
+        return spec.difference(dataclasses.replace(given, profile=measured.profile, rms=rms))
+
+    if spec.extractor:
+        difference = spec.difference(given)
+    elif weights.name == DEFAULT_BACKBONE:
+        difference = difference_from(_default_features())
+    else:  # one video may be unlike the training videos, so the backbone's typical features can vouch for it too
+        difference = difference_from(_measured(rows)) and difference_from(_measured(typical_rows()))
     require(
         not difference,
         f"{model} was made for other features than {weights.name} gives: {difference}; name the right --backbone, "
         "or train on a dataset from `trimmer extract`.",
     )
+
+
+def _measured(rows: np.ndarray) -> FeatureSpec:
+    rms = float(np.sqrt(np.square(rows, dtype=float).mean()))
+    return FeatureSpec(rows.shape[1], profile=feature_profile(rows.mean(0), rms), rms=rms)
 
 
 def _default_features() -> FeatureSpec:

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from downloads import serving
+from downloads import serving, skip_unless_cached
 from editing import read
 from PIL import Image
 
@@ -86,11 +86,20 @@ def test_unnamed_features_are_told_apart_by_their_profile(weights):
     shipped = dataclasses.replace(read_metadata(SHIPPED_MODEL).spec, extractor=None, rms=DEFAULT_BACKBONE_RMS)
     trained = FeatureSpec(2048, profile=feature_profile(ours[0], 0.6), rms=0.6)
     resnet50 = dataclasses.replace(weights, name=DEFAULT_BACKBONE)
-    check_features(Path("m"), trained, weights, ours)
-    check_features(Path("m"), shipped, resnet50, theirs)
+    check_features(Path("m"), trained, weights, ours, lambda: theirs)
+    check_features(Path("m"), trained, weights, theirs, lambda: ours)
+    check_features(Path("m"), shipped, resnet50, theirs, lambda: theirs)
     for backbone, rows in ((weights, theirs), (resnet50, ours)):
         with pytest.raises(TrimmerError, match="unrelated"):
-            check_features(Path("m"), trained, backbone, rows)
+            check_features(Path("m"), trained, backbone, rows, rows.copy)
+
+
+def test_real_features_of_another_resnet18_are_refused(real_data, refused):
+    skip_unless_cached("timm/resnet18.a1_in1k")
+    save_checkpoint("m", Scorer(dataclasses.replace(open_dataset("summe").spec, rms=None), PLUS_ARCHITECTURE))
+    assert "unrelated" in refused(
+        "summarize", media.write("in.mp4", 3), "--model", "m", "--backbone", "resnet18.a1_in1k"
+    )
 
 
 def test_the_default_backbones_size_is_that_of_tvsums_features(real_data):
