@@ -13,6 +13,7 @@ from trimmer_video.source import Source
 FADE_S = 0.02
 RUN_IN_S = 0.5  # decoded before each clip: audio codecs overlap their packets
 JITTER_S = 0.01  # timestamps this close to where the last packet ended are rounding, not a gap
+MOST_SPEAKERS = 8
 SILENT_SHARE = 0.03  # of the loudest track's peak, -30 dB: an unused input still hisses
 
 
@@ -89,15 +90,28 @@ class Sound:
                             position, form = stamped, None
                     new_form = frame.format.name, frame.layout.name, frame.sample_rate
                     if new_form != form:
-                        # Through integers, FFmpeg scales a downmix so that it cannot clip.
-                        resampler, form = av.AudioResampler("s16p", self.layout, self.rate), new_form
+                        resampler, form = self._resampler(frame.layout), new_form
                     frame.pts = None
                     for converted in resampler.resample(frame):
-                        yield position, converted.to_ndarray() / np.float32(32768)
+                        yield position, self._samples(converted)
                         position += converted.samples
             if stream.frames and stream.duration and stream.time_base:  # an index of the whole track, as MP4 has
                 stated_s = float(((stream.start_time or 0) + stream.duration) * stream.time_base) + shift_s
                 self.met_damage = self.met_damage or time_s + length_s + RUN_IN_S < min(stated_s, ends_s[-1])
+
+    def _resampler(self, layout: av.AudioLayout) -> av.AudioResampler:
+        """A recorder's channels are inputs, not loudspeakers. FFmpeg would guess a layout, and drop some."""
+        if layout.nb_channels > 2 and (layout.name.endswith("channels") or layout.nb_channels > MOST_SPEAKERS):
+            return av.AudioResampler("s16", layout, self.rate)
+        # Through integers, FFmpeg scales a downmix so that it cannot clip.
+        return av.AudioResampler("s16", self.layout, self.rate, options={"lfe_mix_level": "0.5"})
+
+    def _samples(self, frame: av.AudioFrame) -> np.ndarray:
+        samples = frame.to_ndarray().reshape(frame.samples, -1).T / np.float32(32768)
+        if len(samples) == self.channels:
+            return samples
+        mixed = samples.sum(0) / np.float32(len(samples) ** 0.5)
+        return np.tile(mixed.clip(-1, 1), (self.channels, 1))
 
 
 def default_track(sounds: list[Sound], spans_s: Sequence[tuple[float, float]]) -> tuple[Sound | None, list[str]]:

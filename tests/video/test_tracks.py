@@ -35,6 +35,20 @@ def test_every_track_is_kept_and_the_default_one_has_sound(settings, name, level
     assert peaks == pytest.approx(levels, abs=0.1) and bool(summary.notes) == (heard != stated)
 
 
+@pytest.mark.parametrize(("layout", "live"), [("5.1", 3), ("8 channels", 3), ("16 channels", 1), ("16 channels", 13)])
+def test_a_microphone_on_any_channel_is_heard(settings, layout, live):
+    with av.open("sound.wav", "w") as output:
+        stream = output.add_stream("pcm_s16le", media.RATE, layout=layout)
+        samples = np.zeros((2 * media.RATE, stream.codec_context.channels), np.int16)
+        samples[:, live] = 20_000 * np.sin(np.arange(len(samples)) / 20)
+        frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", layout)
+        frame.sample_rate, frame.pts = media.RATE, 0
+        output.mux(stream.encode(frame) + stream.encode(None))
+    media.remux("in.mov", (media.write("picture.mp4", 2), "video"), ("sound.wav", "audio"))
+    summarize("in.mov", "out.mp4", ratio=1, **settings)
+    assert np.abs(media.samples("out.mp4")[0]).max() > 0.05
+
+
 def test_what_a_summary_cannot_hold_is_named(trimmer, models, settings):
     surround = media.write("a.mp4", 2, layout="5.1")
     media.remux("in.mkv", (surround, "video"), (surround, "video"), (surround, "audio"))

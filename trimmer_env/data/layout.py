@@ -24,6 +24,10 @@ def open_h5(source: Path | bytes) -> Iterator[h5py.File]:
     """Open for reading. Damage met inside the block is reported as bad input, too."""
 
     def damaged(cause: str) -> str:
+        if "already open for write" in cause:
+            return (
+                f"Another program is writing {source!s:.300}, or was killed at it; close it there, or run h5clear -s."
+            )
         return (
             f"Cannot read {source!s:.300}: it is truncated, damaged or not HDF5 ({cause:.120}); copy or build it again."
         )
