@@ -13,7 +13,7 @@ import av
 import numpy as np
 
 from trimmer_env.console import progress as progress_bars
-from trimmer_env.errors import blame_input, require
+from trimmer_env.errors import blame_input
 from trimmer_env.files import atomic, digest, file_hash
 from trimmer_env.interrupts import remembering_interrupts
 from trimmer_env.rows import unit_rows
@@ -21,6 +21,7 @@ from trimmer_env.summary import SUMMARY_RATIO
 from trimmer_pretrain.metadata import checkpoint_hash
 from trimmer_video import cuts, exports
 from trimmer_video.appeal import allowed, appeal
+from trimmer_video.container import main_video, open_media
 from trimmer_video.encode import encode
 from trimmer_video.features import Extractor
 from trimmer_video.outputs import TAG, Outputs, video_output
@@ -100,7 +101,8 @@ class Summarizer:
         """All outputs appear together at the end, or none does."""
         inputs = [path, self.settings.checkpoint, *other_inputs]
         outputs.check(inputs, force)
-        require(path.is_file(), f"No file at {path}; check the path.")
+        with open_media(path) as container:
+            main_video(path, container)  # what is no video is refused before any download
         inputs += self.extractor.weights.files
         outputs.check(inputs, force)
         with progress_bars(progress) as bars, contextlib.ExitStack() as stack:
