@@ -55,11 +55,13 @@ class Collection:
 
     def key_by_features(self, file: h5py.File, video: h5py.Group) -> str | None:
         """The video of 0.2.0 that has the same features as this newly extracted one."""
-        features = video["features"]
+        if not self.unhashed:
+            return None
+        features = video["features"][()]
         for key in self.unhashed.values():
             if "file_hash" not in file[key].attrs and getattr(file[key].get("features"), "shape", ()) == features.shape:
-                difference = np.linalg.norm(read_numbers(file[key], "features") - features[()], axis=1)
-                if (difference <= SAME_FEATURES * np.linalg.norm(features[()], axis=1)).all():
+                difference = np.linalg.norm(read_numbers(file[key], "features") - features, axis=1)
+                if (difference <= SAME_FEATURES * np.linalg.norm(features, axis=1)).all():
                     return key
         return None
 

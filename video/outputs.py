@@ -43,9 +43,8 @@ class Outputs:
 
     def all_hold(self, tag: str, source: Path) -> bool:
         """Whether every file is there, and is of this very summary."""
-        for name, path in self.given().items():
-            if not holds_ours(_output(name, path)) or KINDS[name][1](path) != tag:
-                return False
+        if not all(holds_ours(_output(name, path, tag)) for name, path in self.given().items()):
+            return False
         return not self.otio or f'"{source.absolute().as_uri()}"' in self.otio.read_text()  # the source may have moved
 
 
@@ -56,9 +55,12 @@ def video_output(source: Path, out: Path | None) -> Path:
     return (out or source.parent) / fitted_name(source.stem, ".summary.mp4")
 
 
-def _output(name: str, path: Path) -> Output:
+def _output(name: str, path: Path, tag: str | None = None) -> Output:
+    """With `tag`, only a file of that summary counts as ours."""
     kind, read_tag = KINDS[name]
-    return Output(path, kind, lambda file: read_tag(file) is not None)
+    if tag is None:
+        return Output(path, kind, lambda file: read_tag(file) is not None)
+    return Output(path, kind, lambda file: read_tag(file) == tag)
 
 
 def _video_tag(path: Path) -> str | None:
