@@ -10,9 +10,9 @@ from trimmer_agents.curves import plot_curves, write_tensorboard
 from trimmer_agents.folder import claim_folder
 from trimmer_agents.options import TrainOptions
 from trimmer_agents.run import Run
-from trimmer_env.console import progress, say, show_metrics, warn
-from trimmer_env.errors import require
 from trimmer_env.evaluation import mean_metrics
+from trimmer_env.support.console import progress, say, show_metrics, warn
+from trimmer_env.support.errors import require
 
 __all__ = ["TrainOptions", "main"]
 

@@ -17,10 +17,10 @@ from trimmer_agents.saving import save_agent
 from trimmer_env import ENV_ID
 from trimmer_env.data.dataset import Dataset, open_dataset
 from trimmer_env.data.scores import check_scores
-from trimmer_env.errors import require
-from trimmer_env.files import write_json
 from trimmer_env.objective import Objective, VideoReward
 from trimmer_env.summary import unit_interval
+from trimmer_env.support.errors import require
+from trimmer_env.support.files import write_json
 from trimmer_pretrain.checkpoint import Checkpoint
 from trimmer_pretrain.metadata import checkpoint_hash
 from trimmer_pretrain.network import Scorer

@@ -7,7 +7,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
-from trimmer_env.plotting import figure
+from trimmer_env.support.plotting import figure
 
 Curves = dict[str, list[float]]
 """One value an epoch."""

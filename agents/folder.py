@@ -9,10 +9,10 @@ import filelock
 
 from trimmer_agents.released import changed_since_release, is_released
 from trimmer_agents.run import Run
-from trimmer_env.errors import require
-from trimmer_env.files import write_json
-from trimmer_env.outputs import FORCE, Output, check_outputs, has_keys, holds_ours, stored_object
-from trimmer_env.plotting import plot_output
+from trimmer_env.support.errors import require
+from trimmer_env.support.files import write_json
+from trimmer_env.support.outputs import FORCE, Output, check_outputs, has_keys, holds_ours, stored_object
+from trimmer_env.support.plotting import plot_output
 from trimmer_pretrain.metadata import read_metadata
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from trimmer_agents.protocol import AgentSettings
 from trimmer_agents.reinforce import RECIPES
-from trimmer_env.errors import require
-from trimmer_env.options import DataOptions
-from trimmer_env.outputs import ForceOption
+from trimmer_env.evaluation.options import DataOptions
 from trimmer_env.rewards import Delta
+from trimmer_env.support.errors import require
+from trimmer_env.support.outputs import ForceOption
 from trimmer_pretrain.recipes import Stage1Options, with_given
 
 

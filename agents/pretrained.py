@@ -4,7 +4,7 @@ from pathlib import Path
 
 from trimmer_agents.options import TrainOptions
 from trimmer_env.data.dataset import Dataset
-from trimmer_env.errors import require
+from trimmer_env.support.errors import require
 from trimmer_pretrain.checkpoint import Checkpoint, load_checkpoint
 from trimmer_pretrain.recipes import with_given
 

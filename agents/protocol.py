@@ -10,8 +10,8 @@ from typing import Any, Protocol
 import gymnasium as gym
 import numpy as np
 
-from trimmer_env.errors import TrimmerError, describe, is_machine_failure, require
-from trimmer_env.plugins import load_plugin
+from trimmer_env.support.errors import TrimmerError, describe, is_machine_failure, require
+from trimmer_env.support.plugins import load_plugin
 from trimmer_pretrain.network import Scorer
 
 BUILT_IN = {

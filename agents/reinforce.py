@@ -17,9 +17,9 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from trimmer_agents.protocol import AgentSettings
-from trimmer_env.console import run_command
 from trimmer_env.data.spec import FeatureSpec
-from trimmer_env.errors import require
+from trimmer_env.support.console import run_command
+from trimmer_env.support.errors import require
 from trimmer_pretrain.device import one_blas_thread
 from trimmer_pretrain.network import Scorer
 from trimmer_pretrain.recipes import with_given

@@ -15,11 +15,11 @@ from trimmer_agents.pretrained import load_pretrained
 from trimmer_agents.protocol import BUILT_IN, AgentSettings, build_agent, load_agent
 from trimmer_env.data.dataset import Dataset
 from trimmer_env.data.folds import N_FOLDS, Fold, read_folds, seeded_folds, without_copies
-from trimmer_env.errors import require
 from trimmer_env.evaluation import Evaluator, Metrics, mean_metrics
-from trimmer_env.files import digest, read_json, write_json
 from trimmer_env.objective import Objective
-from trimmer_env.plugins import plugin_hash
+from trimmer_env.support.errors import require
+from trimmer_env.support.files import digest, read_json, write_json
+from trimmer_env.support.plugins import plugin_hash
 from trimmer_pretrain.device import Compute
 from trimmer_pretrain.metadata import Architecture, checkpoint_hash
 from trimmer_pretrain.network import Scorer

@@ -8,8 +8,8 @@ import numpy as np
 
 from trimmer_agents.protocol import BUILT_IN, Agent, blamed_on
 from trimmer_env.data.dataset import Dataset
-from trimmer_env.errors import TrimmerError
-from trimmer_env.files import atomic
+from trimmer_env.support.errors import TrimmerError
+from trimmer_env.support.files import atomic
 from trimmer_pretrain.checkpoint import checkpoint_bytes, load_checkpoint
 from trimmer_pretrain.network import Scorer
 

@@ -12,7 +12,7 @@ from stable_baselines3.common.logger import Logger
 
 from trimmer_agents.protocol import AgentSettings
 from trimmer_agents.sb3_policy import FramePolicy
-from trimmer_env.errors import require
+from trimmer_env.support.errors import require
 from trimmer_env.wrappers import FlatFeatures, RepeatVideo, StandardizeReward
 from trimmer_pretrain.device import one_blas_thread
 from trimmer_pretrain.network import Scorer

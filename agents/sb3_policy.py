@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trimmer_env.data.spec import FeatureSpec
-from trimmer_env.errors import require
+from trimmer_env.support.errors import require
 from trimmer_pretrain.network import Scorer
 
 PADDING_LOGIT = -1e4  # never drawn; -inf would give NaN

@@ -9,9 +9,9 @@ import numpy as np
 from trimmer_agents.run import Run
 from trimmer_benchmarks.execution import Study
 from trimmer_benchmarks.experiments import Experiment
-from trimmer_benchmarks.intervals import Estimate, estimate
-from trimmer_env.console import METRIC_TITLES
 from trimmer_env.evaluation import Evaluator, Metrics
+from trimmer_env.evaluation.intervals import Estimate, estimate
+from trimmer_env.support.console import METRIC_TITLES
 
 COMPARED = ("tau", "tau_scores", "reward")
 

@@ -11,12 +11,12 @@ from trimmer_benchmarks.execution import compute_of_workers, run_study
 from trimmer_benchmarks.experiments import EXPERIMENTS
 from trimmer_benchmarks.options import BenchmarkOptions
 from trimmer_benchmarks.table_files import TableFiles
-from trimmer_env.console import say, warn
 from trimmer_env.data.folds import N_FOLDS, read_folds, seeded_folds
-from trimmer_env.errors import require
 from trimmer_env.evaluation import Evaluator
-from trimmer_env.files import write_json, write_text
-from trimmer_env.options import DataOptions
+from trimmer_env.evaluation.options import DataOptions
+from trimmer_env.support.console import say, warn
+from trimmer_env.support.errors import require
+from trimmer_env.support.files import write_json, write_text
 from trimmer_pretrain.device import Compute
 
 __all__ = ["BenchmarkOptions", "main"]

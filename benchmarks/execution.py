@@ -15,10 +15,10 @@ from trimmer_agents.protocol import load_agent
 from trimmer_agents.run import Run
 from trimmer_benchmarks.experiments import LEARNING_RATES, Changes, Experiment
 from trimmer_benchmarks.options import BenchmarkOptions
-from trimmer_env.console import progress, warn
-from trimmer_env.errors import TrimmerError, require
 from trimmer_env.evaluation import Evaluator
-from trimmer_env.jobs import run_jobs, usable_cores
+from trimmer_env.support.console import progress, warn
+from trimmer_env.support.errors import TrimmerError, require
+from trimmer_env.support.jobs import run_jobs, usable_cores
 from trimmer_pretrain.device import Compute, choose_compute
 
 WORKER_BYTES = 2e9

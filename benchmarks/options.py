@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import tyro
 
 from trimmer_env.evaluation import Protocol
-from trimmer_env.outputs import ForceOption
+from trimmer_env.support.outputs import ForceOption
 
 Name = Literal[
     "table1", "table2", "table3", "lambda", "mask-nu", "curves", "scores", "agents", "recipes", "plus", "speed"

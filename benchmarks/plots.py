@@ -10,9 +10,9 @@ from trimmer_agents.curves import TERMS, TITLES
 from trimmer_benchmarks.analysis import Row, Section
 from trimmer_benchmarks.execution import Study
 from trimmer_benchmarks.experiments import MASK_RATIOS, NUS
-from trimmer_benchmarks.intervals import Estimate
-from trimmer_env.console import METRIC_TITLES
-from trimmer_env.plotting import figure
+from trimmer_env.evaluation.intervals import Estimate
+from trimmer_env.support.console import METRIC_TITLES
+from trimmer_env.support.plotting import figure
 
 
 def _bars(estimates: Sequence[Estimate]) -> np.ndarray:

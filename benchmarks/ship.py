@@ -13,19 +13,19 @@ import numpy as np
 from torch import nn
 
 from trimmer_agents import command as train
-from trimmer_env.console import run_command, say
-from trimmer_env.errors import require
-from trimmer_env.files import write_json
-from trimmer_env.options import DataOptions
-from trimmer_env.outputs import ForceOption, Output, check_outputs, has_keys
+from trimmer_env.evaluation.options import DataOptions
+from trimmer_env.support.console import run_command, say
+from trimmer_env.support.errors import require
+from trimmer_env.support.files import write_json
+from trimmer_env.support.outputs import ForceOption, Output, check_outputs, has_keys
 from trimmer_pretrain.checkpoint import load_checkpoint, save_checkpoint
 from trimmer_pretrain.metadata import read_metadata
-from trimmer_video import int8
-from trimmer_video.backbone import Backbone
-from trimmer_video.picture import Scaler, centre_crop
-from trimmer_video.shipped import SHIPPED_MODEL
-from trimmer_video.source import Source
-from trimmer_video.weights import DEFAULT_BACKBONE, find_weights
+from trimmer_video.analysis import int8
+from trimmer_video.analysis.backbone import Backbone
+from trimmer_video.analysis.shipped import SHIPPED_MODEL
+from trimmer_video.analysis.weights import DEFAULT_BACKBONE, find_weights
+from trimmer_video.media.picture import Scaler, centre_crop
+from trimmer_video.media.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

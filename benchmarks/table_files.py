@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from trimmer_benchmarks.options import BenchmarkOptions
-from trimmer_env.errors import require
 from trimmer_env.evaluation import Evaluator
-from trimmer_env.files import digest, file_hash
-from trimmer_env.outputs import FORCE, Output, check_outputs, has_keys, holds_ours, opening, stored_object
-from trimmer_env.plotting import plot_output
-from trimmer_env.plugins import plugin_hash
+from trimmer_env.support.errors import require
+from trimmer_env.support.files import digest, file_hash
+from trimmer_env.support.outputs import FORCE, Output, check_outputs, has_keys, holds_ours, opening, stored_object
+from trimmer_env.support.plotting import plot_output
+from trimmer_env.support.plugins import plugin_hash
 from trimmer_pretrain.device import Compute
 
 WHERE_IT_RUNS = ("out", "runs", "workers", "scheduler", "data_dir", "force")

@@ -14,8 +14,8 @@ from torch.utils.flop_counter import FlopCounterMode
 from trimmer_benchmarks.analysis import Section
 from trimmer_benchmarks.execution import Study
 from trimmer_benchmarks.experiments import PUBLISHED
-from trimmer_env.console import METRIC_TITLES, printable
-from trimmer_env.jobs import usable_cores
+from trimmer_env.support.console import METRIC_TITLES, printable
+from trimmer_env.support.jobs import usable_cores
 from trimmer_pretrain.network import Scorer
 
 

@@ -9,10 +9,10 @@ COMMANDS = {  # name: module with a `main(options)`, its options class, and one 
     "summarize": ("trimmer_video.command", "SummarizeOptions", "Make a short video from a long one."),
     "train": ("trimmer_agents.command", "TrainOptions", "Pretrain, train an agent and evaluate it over five folds."),
     "pretrain": ("trimmer_pretrain.command", "PretrainOptions", "Run Stage 1 alone."),
-    "evaluate": ("trimmer_env.command", "EvaluateOptions", "Score anyone's predictions against the labels."),
+    "evaluate": ("trimmer_env.evaluation.command", "EvaluateOptions", "Score anyone's predictions against the labels."),
     "benchmark": ("trimmer_benchmarks.command", "BenchmarkOptions", "The paper's tables, the agent comparison, speed."),
-    "extract": ("trimmer_video.extract", "ExtractOptions", "Turn video files into a feature dataset."),
-    "fetch": ("trimmer_video.fetch", "FetchOptions", "Download TVSum or SumMe and build its dataset."),
+    "extract": ("trimmer_video.datasets.extract", "ExtractOptions", "Turn video files into a feature dataset."),
+    "fetch": ("trimmer_video.datasets.fetch", "FetchOptions", "Download TVSum or SumMe and build its dataset."),
 }
 
 
@@ -32,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: Unknown command {name!r}; use {', '.join(COMMANDS)}.", file=sys.stderr)
         return 2
     try:
-        from trimmer_env.console import run_command
+        from trimmer_env.support.console import run_command
 
         module = importlib.import_module(COMMANDS[name][0])
     except KeyboardInterrupt:

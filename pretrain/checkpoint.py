@@ -10,9 +10,9 @@ import safetensors.torch
 
 from trimmer_env.data.dataset import Dataset
 from trimmer_env.data.spec import FeatureSpec
-from trimmer_env.errors import require
-from trimmer_env.files import atomic
-from trimmer_env.outputs import Output, check_outputs
+from trimmer_env.support.errors import require
+from trimmer_env.support.files import atomic
+from trimmer_env.support.outputs import Output, check_outputs
 from trimmer_pretrain.metadata import Metadata, read_metadata, reading_checkpoint
 from trimmer_pretrain.network import Scorer
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from trimmer_env.console import progress, say
-from trimmer_env.options import DataOptions
-from trimmer_env.outputs import ForceOption, check_outputs
+from trimmer_env.evaluation.options import DataOptions
+from trimmer_env.support.console import progress, say
+from trimmer_env.support.outputs import ForceOption, check_outputs
 from trimmer_pretrain.checkpoint import checkpoint_output, save_checkpoint
 from trimmer_pretrain.recipes import Stage1Options
 

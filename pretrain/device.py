@@ -9,8 +9,8 @@ from typing import Literal
 import threadpoolctl
 import torch
 
-from trimmer_env.console import warn
-from trimmer_env.errors import describe, require
+from trimmer_env.support.console import warn
+from trimmer_env.support.errors import describe, require
 
 Precision = Literal["auto", "fp32", "bf16"]
 

@@ -12,8 +12,8 @@ from typing import Any
 import safetensors
 
 from trimmer_env.data.spec import FeatureSpec
-from trimmer_env.errors import blame_input, require
-from trimmer_env.outputs import opening
+from trimmer_env.support.errors import blame_input, require
+from trimmer_env.support.outputs import opening
 
 FORMAT_VERSION = 1
 ADDED_TO_SPEC = ("rms", "weights")  # stored apart from `features`, so that 0.2.0 can still read the file

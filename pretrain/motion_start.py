@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from trimmer_env.data.dataset import Dataset
-from trimmer_env.rows import motion, standard_ranks
+from trimmer_env.data.rows import motion, standard_ranks
 from trimmer_pretrain.network import Scorer
 from trimmer_pretrain.stage1 import Stage1Config, correlation_loss
 

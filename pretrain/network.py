@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from trimmer_env.data.rows import novelty, row_blocks, smooth_scores
 from trimmer_env.data.spec import FeatureSpec
-from trimmer_env.errors import require
-from trimmer_env.rows import novelty, row_blocks, smooth_scores
+from trimmer_env.support.errors import require
 from trimmer_pretrain import winograd
 from trimmer_pretrain.metadata import Architecture
 

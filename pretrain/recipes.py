@@ -11,8 +11,8 @@ import filelock
 
 from trimmer_env.data.dataset import Dataset
 from trimmer_env.data.spec import FeatureSpec
-from trimmer_env.errors import require
-from trimmer_env.files import digest
+from trimmer_env.support.errors import require
+from trimmer_env.support.files import digest
 from trimmer_pretrain.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from trimmer_pretrain.device import Compute, Precision, choose_compute
 from trimmer_pretrain.metadata import Architecture

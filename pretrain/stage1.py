@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from trimmer_env.data.dataset import CACHE_BYTES, Dataset
-from trimmer_env.errors import require
+from trimmer_env.support.errors import require
 from trimmer_pretrain.network import Scorer
 
 VARIANCE_FLOOR = 1e-12  # keeps Eqs. 4 and 5 finite on constant scores

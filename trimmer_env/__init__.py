@@ -2,7 +2,7 @@
 
 import gymnasium
 
-from trimmer_env.errors import TrimmerError
+from trimmer_env.support.errors import TrimmerError
 
 __all__ = ["ENV_ID", "TrimmerError"]
 

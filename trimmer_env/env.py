@@ -10,10 +10,10 @@ from gymnasium import spaces
 
 from trimmer_env import render
 from trimmer_env.data.dataset import open_dataset
-from trimmer_env.errors import TrimmerError, require
-from trimmer_env.limits import MAX_PADDED_VALUES
 from trimmer_env.objective import Objective, RewardFunction, VideoReward
 from trimmer_env.rewards import Delta
+from trimmer_env.support.errors import TrimmerError, require
+from trimmer_env.support.limits import MAX_PADDED_VALUES
 
 Observation = dict[str, np.ndarray]
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from trimmer_env import rewards
-from trimmer_env.errors import TrimmerError, require
-from trimmer_env.plugins import load_plugin
-from trimmer_env.rows import novelty
+from trimmer_env.data.rows import novelty
+from trimmer_env.support.errors import TrimmerError, require
+from trimmer_env.support.plugins import load_plugin
 
 RewardFunction = Callable[[np.ndarray, np.ndarray], float]
 """(n, d) features and (n,) bool selection -> reward."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from trimmer_env.rows import row_blocks, unit_rows
+from trimmer_env.data.rows import row_blocks, unit_rows
 
 Delta = Literal["video", "selected"]
 

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from trimmer_env import ENV_ID
-from trimmer_env.errors import require
+from trimmer_env.support.errors import require
 
 
 def make_vector_env(num_envs: int, mode: Literal["sync", "async"] = "sync", **kwargs: Any) -> gym.vector.VectorEnv:

@@ -11,16 +11,16 @@ from typing import Annotated, Any
 
 import tyro
 
-from trimmer_env.console import say, warn
-from trimmer_env.errors import require
-from trimmer_env.files import digest, fitted_name
-from trimmer_env.jobs import run_jobs
-from trimmer_env.outputs import ForceOption
-from trimmer_video.folders import find_videos, report_failures
-from trimmer_video.outputs import Outputs, video_output
+from trimmer_env.support.console import say, warn
+from trimmer_env.support.errors import require
+from trimmer_env.support.files import digest, fitted_name
+from trimmer_env.support.jobs import run_jobs
+from trimmer_env.support.outputs import ForceOption
+from trimmer_video.media.folders import find_videos, report_failures
+from trimmer_video.outputs.files import Outputs, video_output
 from trimmer_video.pipeline import Summarizer
+from trimmer_video.planning.cut_list import clock
 from trimmer_video.settings import Settings
-from trimmer_video.summary import clock
 
 EXTRAS = {"json": ".json", "storyboard": ".jpg", "report": ".html", "otio": ".otio"}
 

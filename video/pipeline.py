@@ -12,26 +12,27 @@ from typing import TYPE_CHECKING, Any
 import av
 import numpy as np
 
-from trimmer_env.console import progress as progress_bars
-from trimmer_env.errors import blame_input
-from trimmer_env.files import atomic, digest, file_hash
-from trimmer_env.interrupts import remembering_interrupts
-from trimmer_env.rows import unit_rows
+from trimmer_env.data.rows import unit_rows
 from trimmer_env.summary import SUMMARY_RATIO
+from trimmer_env.support.console import progress as progress_bars
+from trimmer_env.support.errors import blame_input
+from trimmer_env.support.files import atomic, digest, file_hash
+from trimmer_env.support.interrupts import remembering_interrupts
 from trimmer_pretrain.metadata import checkpoint_hash
-from trimmer_video import cuts, exports
-from trimmer_video.appeal import allowed, appeal
-from trimmer_video.container import main_video, open_media
-from trimmer_video.encode import encode
-from trimmer_video.features import Extractor
-from trimmer_video.outputs import TAG, Outputs, video_output
-from trimmer_video.plan import Clip, plan
+from trimmer_video.analysis.appeal import allowed, appeal
+from trimmer_video.analysis.features import Extractor
+from trimmer_video.analysis.shipped import backbone_for, check_features
+from trimmer_video.analysis.weights import find_weights
+from trimmer_video.media.container import main_video, open_media
+from trimmer_video.media.encode import encode
+from trimmer_video.media.source import Source
+from trimmer_video.outputs import exports
+from trimmer_video.outputs.files import TAG, Outputs, video_output
+from trimmer_video.outputs.timeline import timeline
+from trimmer_video.planning import cuts
+from trimmer_video.planning.cut_list import Segment, Summary
+from trimmer_video.planning.pieces import Clip, plan
 from trimmer_video.settings import Settings
-from trimmer_video.shipped import backbone_for, check_features
-from trimmer_video.source import Source
-from trimmer_video.summary import Segment, Summary
-from trimmer_video.timeline import timeline
-from trimmer_video.weights import find_weights
 
 if TYPE_CHECKING:
     from trimmer_pretrain.network import Scorer

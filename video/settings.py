@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import tyro
 
-from trimmer_env.errors import TrimmerError, require
-from trimmer_video.shipped import SHIPPED_MODEL
+from trimmer_env.support.errors import TrimmerError, require
+from trimmer_video.analysis.shipped import SHIPPED_MODEL
 
 
 def as_seconds(text: str) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 
 from trimmer_env.data.dataset import open_dataset
 from trimmer_env.data.layout import open_h5
-from trimmer_env.errors import require
+from trimmer_env.support.errors import require
 
 
 @dataclass(frozen=True)

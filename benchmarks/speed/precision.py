@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from trimmer_env.console import run_command, show_metrics
 from trimmer_env.data.folds import seeded_folds
 from trimmer_env.evaluation import mean_metrics
-from trimmer_env.options import DataOptions
+from trimmer_env.evaluation.options import DataOptions
+from trimmer_env.support.console import run_command, show_metrics
 from trimmer_pretrain.device import choose_device, uses_bf16
 from trimmer_pretrain.recipes import Stage1Options
 

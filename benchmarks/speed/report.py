@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from trimmer_benchmarks.intervals import estimate
 from trimmer_benchmarks.options import BenchmarkOptions
 from trimmer_benchmarks.speed import plain
 from trimmer_benchmarks.speed.features import FEATURES, measure
@@ -17,11 +16,12 @@ from trimmer_benchmarks.speed.inputs import Inputs
 from trimmer_benchmarks.speed.timing import samples
 from trimmer_benchmarks.tables import escaped, markdown_table
 from trimmer_env import rewards
-from trimmer_env.console import say, warn
 from trimmer_env.data.dataset import open_dataset
-from trimmer_env.errors import describe, require
-from trimmer_env.plotting import figure
-from trimmer_env.rows import novelty, unit_rows
+from trimmer_env.data.rows import novelty, unit_rows
+from trimmer_env.evaluation.intervals import estimate
+from trimmer_env.support.console import say, warn
+from trimmer_env.support.errors import describe, require
+from trimmer_env.support.plotting import figure
 
 Records = list[dict[str, Any]]
 

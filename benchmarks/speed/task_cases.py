@@ -14,9 +14,9 @@ from trimmer_benchmarks.speed.inputs import Inputs
 from trimmer_benchmarks.speed.timing import TRIMMER, Pair, Timing, timed, timed_command
 from trimmer_env import ENV_ID, summary
 from trimmer_env.data.dataset import open_dataset
-from trimmer_env.errors import require
 from trimmer_env.evaluation import Evaluator
 from trimmer_env.objective import Objective, VideoReward
+from trimmer_env.support.errors import require
 from trimmer_env.wrappers import make_vector_env
 
 PLAIN_KTS_ROWS = 3600  # ten times more would take the cubic programme a working day

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from trimmer_env.errors import require
+from trimmer_env.support.errors import require
 
 REPEAT_S = 0.6
 

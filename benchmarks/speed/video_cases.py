@@ -8,8 +8,9 @@ import numpy as np
 
 from trimmer_benchmarks.speed.inputs import Inputs
 from trimmer_benchmarks.speed.timing import TRIMMER, Pair, Timing, timed, timed_command
-from trimmer_video import Segment, Summarizer, Summary, exports
-from trimmer_video.weights import find_weights
+from trimmer_video import Segment, Summarizer, Summary
+from trimmer_video.analysis.weights import find_weights
+from trimmer_video.outputs import exports
 
 
 def _decoding(path: Path, seconds: int) -> Timing | None:

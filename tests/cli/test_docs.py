@@ -22,8 +22,8 @@ from processes import cluster
 from trimmer_benchmarks.experiments import EXPERIMENTS
 from trimmer_cli.main import COMMANDS
 from trimmer_env.data.demo import demo_file
-from trimmer_video import fetch
-from trimmer_video.weights import DEFAULT_BACKBONE
+from trimmer_video.analysis.weights import DEFAULT_BACKBONE
+from trimmer_video.datasets import fetch
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "video/model/README.md"]

@@ -28,7 +28,7 @@ def test_an_unknown_command(trimmer):
 def test_a_plain_install_needs_nothing_that_lacks_a_wheel_for_python_3_14():
     required = [line for line in metadata.requires("trimmer-env") if "extra ==" not in line]
     assert required and not any("opentimelineio" in line for line in required)
-    assert "opentimelineio" not in "".join(path.read_text() for path in ROOT.glob("video/*.py"))
+    assert "opentimelineio" not in "".join(path.read_text() for path in ROOT.glob("video/**/*.py"))
 
 
 def test_the_wheel_holds_everything_and_trains_outside_the_checkout():

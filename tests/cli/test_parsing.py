@@ -3,7 +3,7 @@
 import pytest
 
 from trimmer_agents.options import TrainOptions
-from trimmer_env.parsing import parse_options
+from trimmer_env.support.parsing import parse_options
 from trimmer_video.command import SummarizeOptions
 
 

@@ -4,7 +4,7 @@ import pytest
 from editing import edit
 
 from trimmer_env.data.dataset import open_dataset
-from trimmer_env.rows import motion, standard_ranks, unit_rows
+from trimmer_env.data.rows import motion, standard_ranks, unit_rows
 from trimmer_pretrain.checkpoint import load_checkpoint
 from trimmer_pretrain.recipes import Stage1Options
 

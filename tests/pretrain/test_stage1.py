@@ -11,7 +11,7 @@ from trimmer_benchmarks.speed.precision import EmulatedBf16
 from trimmer_env.data.dataset import open_dataset
 from trimmer_env.data.demo import demo_file
 from trimmer_env.evaluation import mean_metrics
-from trimmer_env.options import DataOptions
+from trimmer_env.evaluation.options import DataOptions
 from trimmer_pretrain.checkpoint import load_checkpoint
 from trimmer_pretrain.device import choose_device
 from trimmer_pretrain.recipes import Stage1Options

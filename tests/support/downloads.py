@@ -15,7 +15,7 @@ import pytest
 from huggingface_hub import try_to_load_from_cache
 from scipy.io import savemat
 
-from trimmer_video.weights import FILES
+from trimmer_video.analysis.weights import FILES
 
 
 def skip_unless_cached(*backbones):

@@ -13,7 +13,7 @@ from trimmer_pretrain.checkpoint import save_checkpoint
 from trimmer_pretrain.network import Scorer
 from trimmer_pretrain.recipes import PLUS_ARCHITECTURE
 from trimmer_video import Summarizer
-from trimmer_video.weights import DEFAULT_BACKBONE
+from trimmer_video.analysis.weights import DEFAULT_BACKBONE
 
 
 @pytest.fixture(scope="session")

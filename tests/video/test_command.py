@@ -19,10 +19,11 @@ from scipy import stats
 
 from trimmer_env import TrimmerError
 from trimmer_env.data.dataset import open_dataset
-from trimmer_env.rows import unit_rows
-from trimmer_video import Summarizer, exports, summarize
-from trimmer_video.shipped import SHIPPED_MODEL
-from trimmer_video.source import Source
+from trimmer_env.data.rows import unit_rows
+from trimmer_video import Summarizer, summarize
+from trimmer_video.analysis.shipped import SHIPPED_MODEL
+from trimmer_video.media.source import Source
+from trimmer_video.outputs import exports
 
 PROBE = """<script>
 addEventListener("load", () => {

@@ -9,8 +9,8 @@ import h5py
 import numpy as np
 
 from trimmer_env.data.layout import check_links, open_h5, read_array
-from trimmer_env.errors import TrimmerError, blame_input, require
-from trimmer_env.files import read_text
+from trimmer_env.support.errors import TrimmerError, blame_input, require
+from trimmer_env.support.files import read_text
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ import platformdirs
 from trimmer_env.data.layout import as_text, check_links, natural_order, open_h5, read_numbers
 from trimmer_env.data.spec import RAW_NORM, FeatureSpec, feature_profile
 from trimmer_env.data.video import Video
-from trimmer_env.errors import TrimmerError, require
-from trimmer_env.files import file_version
-from trimmer_env.limits import MAX_ROWS, MAX_WIDTH
+from trimmer_env.support.errors import TrimmerError, require
+from trimmer_env.support.files import file_version
+from trimmer_env.support.limits import MAX_ROWS, MAX_WIDTH
 
 CACHE_BYTES = 256 * 2**20  # features past this are read from the file each time
 

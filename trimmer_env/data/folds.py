@@ -11,8 +11,8 @@ import numpy as np
 import yaml
 
 from trimmer_env.data.layout import natural_order
-from trimmer_env.errors import TrimmerError, describe, require
-from trimmer_env.files import read_json, read_text
+from trimmer_env.support.errors import TrimmerError, describe, require
+from trimmer_env.support.files import read_json, read_text
 
 N_FOLDS = 5
 

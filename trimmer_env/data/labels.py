@@ -7,8 +7,8 @@ import numpy as np
 
 from trimmer_env.data.annotations import Annotations
 from trimmer_env.data.layout import read_name, read_numbers
-from trimmer_env.errors import require
-from trimmer_env.limits import MAX_FRAMES
+from trimmer_env.support.errors import require
+from trimmer_env.support.limits import MAX_FRAMES
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from trimmer_env.errors import TrimmerError, blame_input, require
-from trimmer_env.limits import MAX_VALUES, MAX_VIDEO_NAME_BYTES
+from trimmer_env.support.errors import TrimmerError, blame_input, require
+from trimmer_env.support.limits import MAX_VALUES, MAX_VIDEO_NAME_BYTES
 
 
 def natural_order(key: str) -> list[Any]:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from trimmer_env.data.dataset import Dataset
-from trimmer_env.errors import TrimmerError, require
-from trimmer_env.files import read_json
+from trimmer_env.support.errors import TrimmerError, require
+from trimmer_env.support.files import read_json
 
 
 def check_scores(scores: Any, n_rows: int, key: str, source: str) -> np.ndarray:

@@ -7,9 +7,9 @@ that is solved bounds the scatter of every other m from below, and a few rounds 
 
 import numpy as np
 
-from trimmer_env.errors import require
-from trimmer_env.limits import MAX_ROWS
-from trimmer_env.rows import unit_rows
+from trimmer_env.data.rows import unit_rows
+from trimmer_env.support.errors import require
+from trimmer_env.support.limits import MAX_ROWS
 
 BLOCK_ROWS = 64  # Gram rows computed at a time
 SLOPES_A_ROUND = 12  # slopes that share one pass over the Gram matrix

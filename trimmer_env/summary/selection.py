@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trimmer_env.errors import require
-from trimmer_env.limits import MAX_KNAPSACK_CELLS
+from trimmer_env.support.errors import require
+from trimmer_env.support.limits import MAX_KNAPSACK_CELLS
 
 SUMMARY_RATIO = 0.15
 

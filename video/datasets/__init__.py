@@ -1,0 +1,1 @@
+"""Making feature datasets from video files: `trimmer extract` and `trimmer fetch`."""

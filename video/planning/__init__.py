@@ -1,0 +1,1 @@
+"""An `Analysis` and `Wishes` -> a `CutList`. Pure arrays: no decoding and no torch."""
