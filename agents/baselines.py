@@ -4,7 +4,9 @@ import gymnasium as gym
 import numpy as np
 
 from trimmer_agents.reinforce import Reinforce
-from trimmer_env.objective import Objective, VideoReward
+from trimmer_env.data.video import Video
+from trimmer_env.rewards.objective import Objective
+from trimmer_env.rewards.reward import PreparedReward
 from trimmer_pretrain.network import Scorer
 
 
@@ -52,24 +54,30 @@ class ReinforceFromScratch(Reinforce):
 class DirectSearch(Constant):
     """Climbs each video's own reward by flipping bits. The true ceiling is at least what it finds."""
 
-    objective = Objective()
+    objective, scale = Objective(), 1.0
 
     def learn(self, env: gym.Env) -> None:
         self.objective = env.get_wrapper_attr("objective")
+        self.scale = env.get_wrapper_attr("feature_spec").scale
 
     def score(self, features: np.ndarray) -> np.ndarray:
-        reward = VideoReward(self.objective, features)
-        rank = np.argsort(np.argsort(-reward.terms.changes))
-        climbs = [self._climb(reward, features, rank < count) for count in (2, 4, 16, len(features))]
-        return max(climbs, key=lambda climb: climb[0])[1].astype(float)
+        return self.score_video(Video.of(features, self.scale))
 
-    def _climb(self, reward: VideoReward, features: np.ndarray, bits: np.ndarray) -> tuple[float, np.ndarray]:
-        best, improved = reward(features, bits)[0], True
+    def score_video(self, video: Video) -> np.ndarray:
+        """The climbs start from the few rows, and from all, with the largest Δ_t."""
+        reward = self.objective.prepare(video)
+        rank = np.argsort(np.argsort(-self.objective.paper.entropy_terms(video).changes))
+        climbs = [self._climb(reward, rank < count) for count in (2, 4, 16, video.n_rows)]
+        _, best_selection = max(climbs, key=lambda climb: climb[0])
+        return best_selection.astype(float)
+
+    def _climb(self, reward: PreparedReward, bits: np.ndarray) -> tuple[float, np.ndarray]:
+        best, improved = reward(bits)["reward"], True
         while improved:
             improved = False
             for row in self.rng.permutation(len(bits)):
                 bits[row] ^= True
-                value = reward(features, bits)[0]
+                value = reward(bits)["reward"]
                 if value > best:
                     best, improved = value, True
                 else:

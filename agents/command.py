@@ -26,7 +26,7 @@ def main(options: TrainOptions) -> dict[str, Any]:
     claim_folder(run)
     compute = run.stage1.compute
     say(
-        f"{dataset.title}: {len(dataset.keys)} videos, {dataset.spec}, protocol {evaluator.protocol or 'none'}; "
+        f"{dataset.title}: {len(dataset.keys)} videos, {dataset.spec}, protocol {evaluator.protocol_name or 'none'}; "
         f"agent {options.agent}, recipe {options.recipe}, seed {options.seed}, "
         f"on {compute.device} in {compute.precision}"
     )
@@ -44,14 +44,16 @@ def main(options: TrainOptions) -> dict[str, Any]:
     if results["chance"]:
         rows["chance"] = results["chance"]
     held_out = "held out" if results["held_out"] else "not held out"
-    show_metrics(f"{dataset.title}, {len(results['videos'])} videos, {held_out}:", rows)
+    title = f"{dataset.title}, {len(results['videos'])} videos, {held_out}:"
+    show_metrics(title, evaluator.titles | {"reward": "reward"}, rows)
     say(f"Wrote {run.folder}")
     return results
 
 
 def _train(run: Run) -> None:
     todo = run.unfinished()
-    if kept := [index for index in run.requested if index not in todo]:
+    kept = [index for index in run.requested if index not in todo]
+    if kept:
         say(f"Keeping finished folds {kept}.")
     with progress() as bars:
         folds, stage = bars.add_task("Folds", total=len(todo)), bars.add_task("")

@@ -17,9 +17,10 @@ from trimmer_agents.saving import save_agent
 from trimmer_env import ENV_ID
 from trimmer_env.data.dataset import Dataset, open_dataset
 from trimmer_env.data.scores import check_scores
-from trimmer_env.objective import Objective, VideoReward
+from trimmer_env.data.video import Video
+from trimmer_env.rewards.reward import PreparedReward
 from trimmer_env.summary import unit_interval
-from trimmer_env.support.errors import require
+from trimmer_env.support.errors import blame_code, require
 from trimmer_env.support.files import write_json
 from trimmer_pretrain.checkpoint import Checkpoint
 from trimmer_pretrain.metadata import checkpoint_hash
@@ -41,7 +42,7 @@ def starting_point(run: Run, index: int, stages: Stages = unwatched) -> Checkpoi
     path = run.options.pretrained
     if path:
         require(checkpoint_hash(path) == run.config["pretrained"], f"{path} changed during the run; start again.")
-        checkpoint = load_pretrained(path, run.options, dataset)
+        checkpoint = load_pretrained(path, run.options, run.recipe, dataset)
         checkpoint.scorer.to(run.stage1.compute.device)
         return checkpoint
     if not run.needs_stage1:
@@ -69,7 +70,7 @@ def run_fold(run: Run, index: int, stages: Stages = unwatched) -> None:
         videos=list(fold.train),
         pad=getattr(agent, "padded", True),
         disable_env_checker=True,
-        **run.options.reward_arguments(),
+        **run.config["env"],
     )
     env.np_random = np.random.default_rng([seed, 1])
     env.action_space.seed(seed)
@@ -79,12 +80,7 @@ def run_fold(run: Run, index: int, stages: Stages = unwatched) -> None:
     with blamed_on(name, "in learn"):
         agent.learn(recorder)
 
-    scores = {}
-    for key in fold.test:
-        with blamed_on(name, f"scoring {key}"):
-            values: Any = agent.score(dataset.features(key).copy())
-        values = values.detach().cpu().double() if isinstance(values, torch.Tensor) else values
-        scores[key] = check_scores(values, dataset.lengths[key], key, f"The agent '{name}'").copy()
+    scores = {key: _scores(name, agent, dataset.video(key)) for key in fold.test}
     seconds = time.perf_counter() - started
 
     seen = None if run.seen_before is None else run.seen_before | {dataset.hashes[key] for key in fold.train}
@@ -97,9 +93,11 @@ def run_fold(run: Run, index: int, stages: Stages = unwatched) -> None:
     }
     note = save_agent(name, agent, run.fold_file(index, "safetensors"), training, dataset, scores)
     objective = env.get_wrapper_attr("objective")
+    with blame_code(f"The reward {objective.name!r}", "on the test videos"):
+        rewards = {key: _expected_reward(objective.prepare(dataset.video(key)), scores[key]) for key in scores}
     record = {
         "scores": {key: values.tolist() for key, values in scores.items()},
-        "rewards": {key: _expected_reward(objective, dataset.features(key), scores[key]) for key in scores},
+        "rewards": rewards,
         "curves": {"loss": start.training.get("losses", []), **recorder.curves()},
         "episodes": recorder.played,
         "stage2_seconds": seconds,
@@ -110,13 +108,23 @@ def run_fold(run: Run, index: int, stages: Stages = unwatched) -> None:
     write_json(run.fold_file(index), record, None)
 
 
-def _expected_reward(objective: Objective, features: np.ndarray, scores: np.ndarray) -> float:
+def _scores(name: str, agent: Agent, video: Video) -> np.ndarray:
+    score_video = getattr(agent, "score_video", None)
+    with blamed_on(name, f"scoring {video.key}"):
+        values: Any = score_video(video) if score_video else agent.score(video.features.copy())
+    if isinstance(values, torch.Tensor):
+        values = values.detach().cpu().double()
+    return check_scores(values, video.n_rows, video.key, f"The agent '{name}'").copy()
+
+
+def _expected_reward(reward: PreparedReward, scores: np.ndarray) -> float:
     """Mean reward of selections drawn with the scores as probabilities. All agents share the random numbers."""
-    reward, draws = VideoReward(objective, features), np.random.default_rng(0).random((REWARD_DRAWS, len(scores)))
-    return float(np.mean([reward(features, selected)[0] for selected in draws < unit_interval(scores)]))
+    draws = np.random.default_rng(0).random((REWARD_DRAWS, len(scores)))
+    return float(np.mean([reward(selected)["reward"] for selected in draws < unit_interval(scores)]))
 
 
 def _dataset(run: Run) -> Dataset:
     dataset = open_dataset(run.source)
-    require(dataset.checksum == run.config["data_checksum"], f"{run.source} changed during the run; start again.")
+    is_same = (dataset.checksum, dataset.streams_checksum) == (run.config["data_checksum"], run.config["streams"])
+    require(is_same, f"{run.source} changed during the run; start again.")
     return dataset

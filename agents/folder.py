@@ -7,7 +7,6 @@ from typing import Any
 
 import filelock
 
-from trimmer_agents.released import changed_since_release, is_released
 from trimmer_agents.run import Run
 from trimmer_env.support.errors import require
 from trimmer_env.support.files import write_json
@@ -66,7 +65,5 @@ def _is_fold_checkpoint(path: Path) -> bool:
 
 
 def _changed(stored: dict[str, Any], run: Run) -> list[str]:
-    if is_released(stored):
-        return changed_since_release(stored, run)
     wanted = json.loads(json.dumps(run.config, default=str))
     return [name for name, value in wanted.items() if stored.get(name) != value]

@@ -1,19 +1,21 @@
 """The settings of a training run, as a user gives them."""
 
-import ast
-import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from trimmer_agents.protocol import AgentSettings
-from trimmer_agents.reinforce import RECIPES
+from trimmer_agents.settings import AgentSettings, read_options
+from trimmer_env.data.dataset import Dataset
 from trimmer_env.evaluation.options import DataOptions
-from trimmer_env.rewards import Delta
+from trimmer_env.rewards.objective import Objective
+from trimmer_env.rewards.paper import Delta, PaperReward
 from trimmer_env.support.errors import require
 from trimmer_env.support.outputs import ForceOption
-from trimmer_pretrain.recipes import Stage1Options, with_given
+from trimmer_env.support.parsing import with_given
+from trimmer_pretrain.device import Compute
+from trimmer_pretrain.options import Stage1Options
+from trimmer_pretrain.recipes import Recipe
 
 
 @dataclass(frozen=True)
@@ -45,46 +47,39 @@ class TrainOptions(ForceOption, Stage1Options, DataOptions):
     options: tuple[str, ...] = ()
     """KEY=VALUE settings for the agent."""
     reward: str | None = None
-    """paper, ptrim, rep, dr-dsn, novelty, or module:function. Default: the recipe's (paper, novelty)."""
-    lam: float = 0.85
+    """paper, ptrim, rep, dr-dsn, novelty, or your own as module:Name. Default: the recipe's (paper, novelty)."""
+    lam: float = PaperReward.lam
     """λ, the weight of R_REP."""
-    delta: Delta = "video"
+    delta: Delta = PaperReward.delta
     """Δ_t against the previous frame of the video, or the previous selected one."""
-    temperature: float = 1.0
+    temperature: float = PaperReward.temperature
     """Of the softmax in Eq. 2."""
     tensorboard: bool = False
     """Also write each finished fold's curves for TensorBoard."""
 
-    def reward_arguments(self) -> dict[str, Any]:
-        reward = self.reward or ("novelty" if self.recipe == "plus" else "paper")
-        unused = reward != "paper" and self.lam != TrainOptions.lam
-        require(not unused, f"--lam weighs a term of the paper reward, and this run's is {reward}; drop it.")
-        return {"reward": reward, "lam": self.lam, "delta": self.delta, "temperature": self.temperature}
+    def whole_recipe(self, dataset: Dataset) -> Recipe:
+        """The named recipe on this dataset, with the options' changes to both stages."""
+        recipe = self.chosen_recipe(dataset.spec, self.pretrain_epochs)
+        return with_given(recipe, reward=self.reward, epochs=self.epochs, episodes=self.episodes)
 
-    def agent_settings(self) -> AgentSettings:
-        budget = with_given(RECIPES[self.recipe], epochs=self.epochs, episodes=self.episodes)
-        require(budget.epochs >= 0, f"--epochs is {budget.epochs}; give 0 or more.")
-        require(budget.episodes >= 1, f"--episodes is {budget.episodes}; give 1 or more.")
+    def env_arguments(self, recipe: Recipe) -> dict[str, Any]:
+        arguments: dict[str, Any] = {name: getattr(self, name) for name in ("lam", "delta", "temperature")}
+        takes_lam = "lam" in Objective(recipe.reward, **arguments).settings
+        require(
+            takes_lam or self.lam == PaperReward.lam,
+            f"--lam weighs a term of the paper reward, and this run's is {recipe.reward}; drop it.",
+        )
+        return {"reward": recipe.reward, **arguments}
+
+    def agent_settings(self, recipe: Recipe, dataset: Dataset, compute: Compute) -> AgentSettings:
         require(self.lr is None or 0 < self.lr < math.inf, f"--lr is {self.lr}; it must be positive.")
-        options = dict(map(_key_and_value, self.options))
-        require(len(options) == len(self.options), "--options has a key twice; give each once.")
-        require(not {"epochs", "episodes"} & set(options), "Set the budget with --epochs and --episodes.")
-        return AgentSettings(budget.epochs, budget.episodes, self.lr, recipe=self.recipe, options=options)
-
-
-def _key_and_value(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
-    require(key and equals, f"--options got '{text}'; write KEY=VALUE.")
-    return key, _value(value)
-
-
-def _value(text: str) -> Any:
-    """What the text means in JSON, or as a Python list or dictionary; else the text as it was typed."""
-    if text.lower() in ("true", "false", "null"):
-        return json.loads(text.lower())
-    for read in (json.loads, ast.literal_eval) if text.startswith(("[", "{")) else (json.loads,):
-        try:
-            return json.loads(json.dumps(read(text), allow_nan=False))
-        except (ValueError, SyntaxError, TypeError):
-            continue
-    return text
+        return AgentSettings(
+            recipe.epochs,
+            recipe.episodes,
+            self.lr,
+            compute.device,
+            bf16=compute.precision == "bf16",
+            recipe=self.recipe,
+            options=read_options(self.options),
+            padded_shape=(max(dataset.lengths.values()), dataset.spec.width),
+        )

@@ -5,27 +5,29 @@ from pathlib import Path
 from trimmer_agents.options import TrainOptions
 from trimmer_env.data.dataset import Dataset
 from trimmer_env.support.errors import require
+from trimmer_env.support.parsing import with_given
 from trimmer_pretrain.checkpoint import Checkpoint, load_checkpoint
-from trimmer_pretrain.recipes import with_given
+from trimmer_pretrain.recipes import Recipe
 
 SATURATED_LOGIT = 16.0  # its sigmoid is 1 in float32
 
 
-def load_pretrained(path: Path, options: TrainOptions, dataset: Dataset) -> Checkpoint:
+def load_pretrained(path: Path, options: TrainOptions, recipe: Recipe, dataset: Dataset) -> Checkpoint:
     checkpoint = load_checkpoint(path, dataset.spec)
     scorer, training = checkpoint.scorer, checkpoint.training
-    fits = scorer.architecture.novelty == (options.recipe == "plus")
+    fits = scorer.architecture.novelty == recipe.novelty
     require(fits, f"{path} is not from the {options.recipe} recipe; pass the --recipe that made it.")
 
     stage1 = {"motion_steps": 0} | training.get("stage1", {})
     ratio = [options.mask_ratio[0], options.mask_ratio[-1]] if options.mask_ratio else None
+    without_orienting = "--no-orient" if options.orient is False else f"--recipe {options.recipe}"
     given_and_stored = {
         "--members": (options.members, scorer.architecture.members),
         "--pretrain-epochs": (options.pretrain_epochs, stage1.get("epochs")),
         "--mask-ratio": (ratio, stage1.get("mask_ratio")),
         "--nu": (options.nu, stage1.get("nu")),
         "--motion-steps": (options.motion_steps, stage1["motion_steps"]),
-        "--no-orient": (None if options.orient else False, training.get("flipped") is not None),
+        without_orienting: (None if recipe.orient else False, training.get("flipped") is not None),
     }
     clashes = ", ".join(flag for flag, (given, stored) in given_and_stored.items() if given not in (None, stored))
     require(not clashes, f"{clashes} cannot change {path}, which is trained already; drop that, or drop --pretrained.")

@@ -1,19 +1,18 @@
 """What an agent is, and how one is found by name."""
 
 import inspect
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from contextlib import AbstractContextManager
+from typing import Protocol
 
 import gymnasium as gym
 import numpy as np
 
-from trimmer_env.support.errors import TrimmerError, describe, is_machine_failure, require
-from trimmer_env.support.plugins import load_plugin
+from trimmer_agents.settings import AgentSettings
+from trimmer_env.support.errors import blame_code, require
+from trimmer_env.support.plugins import find_named, load_plugin
 from trimmer_pretrain.network import Scorer
 
+# By name, so that only the chosen agent's libraries are imported.
 BUILT_IN = {
     "reinforce": "trimmer_agents.reinforce:Reinforce",
     "ppo": "trimmer_agents.sb3:PPOAgent",
@@ -33,6 +32,7 @@ class Agent(Protocol):
     - `padded = False`, to get episodes of each video's own length;
     - `pretrained = False`, to skip Stage 1 and get an untrained scorer;
     - `configure(settings)`, called before `learn` with the run's `AgentSettings`;
+    - `score_video(video)`, called in place of `score` with the whole `Video`: its times and streams too;
     - `save(path)`, called after `learn`. Without it, an attribute `scorer` is saved as the checkpoint,
       if that gives the agent's own scores.
     """
@@ -46,32 +46,14 @@ class Agent(Protocol):
         """(n, d) features -> (n,) importance."""
 
 
-@dataclass(frozen=True)
-class AgentSettings:
-    """What a run asks of its agent."""
-
-    epochs: int
-    episodes: int
-    """For each training video in each epoch."""
-    lr: float | None = None
-    """None leaves it to the agent."""
-    device: str = "cpu"
-    bf16: bool = False
-    recipe: str = "paper"
-    options: Mapping[str, Any] = field(default_factory=dict)
-    """From `--options KEY=VALUE ...`."""
-    padded_shape: tuple[int, int] = (0, 0)
-    """(max_frames, d), so that an agent can refuse what will not fit."""
-
-
 def load_agent(name: str) -> type[Agent]:
     """A built-in agent, or `module:Class`."""
-    require(name in BUILT_IN or ":" in name, f"Unknown agent '{name}'; use {', '.join(BUILT_IN)} or module:Class.")
-    agent = load_plugin(BUILT_IN.get(name, name), "agent")
+    agent = load_plugin(BUILT_IN[name], "agent") if name in BUILT_IN else find_named(name, BUILT_IN, "agent")
     require(inspect.isclass(agent), f"The agent '{name}' is not a class; name a class with learn and score.")
-    for method in ("learn(self, env)", "score(self, features)"):
-        found = callable(getattr(agent, method.split("(")[0], None))
-        require(found, f"The agent '{name}' lacks the method {method}; add it.")
+    learns = callable(getattr(agent, "learn", None))
+    scores = callable(getattr(agent, "score", None)) or callable(getattr(agent, "score_video", None))
+    require(learns, f"The agent '{name}' lacks the method learn(self, env); add it.")
+    require(scores, f"The agent '{name}' lacks the method score(self, features); add it.")
     return agent
 
 
@@ -87,13 +69,5 @@ def build_agent(name: str, scorer: Scorer, seed: int, settings: AgentSettings) -
     return agent
 
 
-@contextmanager
-def blamed_on(name: str, when: str) -> Iterator[None]:
-    """Report what the agent's code raises in one line that names the agent."""
-    try:
-        yield
-    except Exception as error:
-        if os.environ.get("TRIMMER_DEBUG") or is_machine_failure(error):
-            raise
-        hint = "" if isinstance(error, TrimmerError) else "; set TRIMMER_DEBUG=1 for the traceback."
-        raise TrimmerError(f"The agent '{name}' failed {when}: {describe(error)}{hint}") from error
+def blamed_on(name: str, when: str) -> AbstractContextManager[None]:
+    return blame_code(f"The agent '{name}'", when)

@@ -12,21 +12,22 @@ import numpy as np
 
 from trimmer_agents.options import TrainOptions
 from trimmer_agents.pretrained import load_pretrained
-from trimmer_agents.protocol import BUILT_IN, AgentSettings, build_agent, load_agent
+from trimmer_agents.protocol import BUILT_IN, build_agent, load_agent
+from trimmer_agents.settings import AgentSettings
 from trimmer_env.data.dataset import Dataset
 from trimmer_env.data.folds import N_FOLDS, Fold, read_folds, seeded_folds, without_copies
 from trimmer_env.evaluation import Evaluator, Metrics, mean_metrics
-from trimmer_env.objective import Objective
 from trimmer_env.support.errors import require
 from trimmer_env.support.files import digest, read_json, write_json
-from trimmer_env.support.plugins import plugin_hash
-from trimmer_pretrain.device import Compute
+from trimmer_env.support.plugins import is_plugin, plugin_hash
+from trimmer_pretrain.device import Compute, choose_compute
 from trimmer_pretrain.metadata import Architecture, checkpoint_hash
 from trimmer_pretrain.network import Scorer
+from trimmer_pretrain.pretraining import Pretraining
 
 FORMAT_VERSION = 1
 LIBRARIES = ("trimmer-env", "torch", "numpy", "gymnasium", "stable-baselines3")
-NAME_LENGTH = 50  # characters of the dataset's name, and of the agent's, in a default folder's
+NAME_LENGTH = 50  # characters of the dataset's, the agent's and the recipe's names in a default folder's
 
 
 class Run:
@@ -37,19 +38,17 @@ class Run:
     ) -> None:
         dataset = evaluator.dataset
         self.options, self.source, self.notes = options, str(dataset.path or "demo"), list(evaluator.notes)
-        self.stage1 = options.stage1(evaluator.protocol, options.pretrain_epochs, dataset.spec, compute)
-        self.settings = dataclasses.replace(
-            options.agent_settings(),
-            device=self.stage1.compute.device,
-            bf16=self.stage1.compute.precision == "bf16",
-            padded_shape=(max(dataset.lengths.values()), dataset.spec.width),
-        )
+        self.recipe = options.whole_recipe(dataset)
+        compute = compute or choose_compute(options.device, options.precision)
+        self.stage1 = Pretraining.of(self.recipe, evaluator.protocol, compute)
+        self.settings = options.agent_settings(self.recipe, dataset, compute)
         starts_trained = getattr(load_agent(options.agent), "pretrained", True)
         usable = starts_trained or not options.pretrained
         require(usable, f"The agent '{options.agent}' starts from an untrained network; drop --pretrained.")
         self.needs_stage1 = starts_trained and not options.pretrained
-        objective = Objective(**options.reward_arguments())
+        env_arguments = options.env_arguments(self.recipe)
         self.folds = self._choose_folds(evaluator)
+        evaluator.try_out()
         valid_fold = options.fold is None or 0 <= options.fold < len(self.folds)
         require(valid_fold, f"There is no fold {options.fold}; give 0 to {len(self.folds) - 1}.")
 
@@ -57,26 +56,27 @@ class Run:
         self.seen_before: set[str] | None = set()
         """The content hashes of the videos that a `--pretrained` network was trained on; None if it does not say."""
         if options.pretrained:
-            checkpoint = load_pretrained(options.pretrained, options, dataset)
+            checkpoint = load_pretrained(options.pretrained, options, self.recipe, dataset)
             architecture, self.seen_before = checkpoint.scorer.architecture, checkpoint.hashes_seen(dataset)
 
         stage1 = {"config": dataclasses.asdict(self.stage1.config), "orient": self.stage1.orient}
         self.config: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "data_checksum": dataset.checksum,
+            "streams": dataset.streams_checksum,
             "agent": options.agent,
             "seed": options.seed,
             "compute": self.stage1.compute.identity,
             "stage1": {"architecture": dataclasses.asdict(architecture)} | (stage1 if self.needs_stage1 else {}),
             "pretrained": checkpoint_hash(options.pretrained) if options.pretrained else None,
             "stage2": _stage2_in_effect(options.agent, self.settings, dataset, architecture),
-            "env": options.reward_arguments(),
-            "plugin_code": [plugin_hash(name) for name in (options.agent, str(objective.reward)) if ":" in name],
+            "env": env_arguments,
+            "plugin_code": [plugin_hash(name) for name in (options.agent, self.recipe.reward) if is_plugin(name)],
             "folds": digest([dataclasses.asdict(fold) for fold in self.folds]),
         }
         identity = digest(json.loads(json.dumps(self.config, default=str), parse_int=float))  # 1 and 1.0 are the same
-        name = f"{dataset.name:.{NAME_LENGTH}}-{options.agent:.{NAME_LENGTH}}-{options.recipe}-seed{options.seed}"
-        name = re.sub(r"[^\w.-]+", "_", name)
+        parts = [part[:NAME_LENGTH] for part in (dataset.name, options.agent, options.recipe)]
+        name = re.sub(r"[^\w.-]+", "_", "-".join([*parts, f"seed{options.seed}"]))
         self.folder = (options.out or parent / f"{name}-{identity[:8]}").absolute()
         self.stage1_dir = (options.stage1_dir or self.folder / "stage1").absolute()
 
@@ -157,9 +157,8 @@ class Run:
             folds, notes = read_folds(options.splits, keys)
             self.notes += notes
             return self._without_copies(folds, evaluator.dataset)
-        reasons = {"--no-hold-out": not options.hold_out, "no labels": not evaluator.labelled}
-        reasons[f"fewer than {N_FOLDS} videos"] = len(keys) < N_FOLDS
-        if reason := next((reason for reason, holds in reasons.items() if holds), None):
+        reason = _reason_to_train_on_all(options, evaluator)
+        if reason:
             self.notes.append(f"Training uses all videos ({reason}), so nothing was held out.")
             return [Fold(keys, keys)]
         return self._without_copies(seeded_folds(keys, options.seed), evaluator.dataset)
@@ -169,6 +168,16 @@ class Run:
         if kept != folds:
             self.notes.append(f"{dataset.name} holds some videos twice; no fold trains on a copy of its test videos.")
         return kept
+
+
+def _reason_to_train_on_all(options: TrainOptions, evaluator: Evaluator) -> str | None:
+    if not options.hold_out:
+        return "--no-hold-out"
+    if not evaluator.labelled:
+        return "no labels"
+    if len(evaluator.dataset.keys) < N_FOLDS:
+        return f"fewer than {N_FOLDS} videos"
+    return None
 
 
 def _stage2_in_effect(

@@ -10,12 +10,13 @@ import torch
 from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.logger import Logger
 
-from trimmer_agents.protocol import AgentSettings
 from trimmer_agents.sb3_policy import FramePolicy
+from trimmer_agents.settings import AgentSettings
 from trimmer_env.support.errors import require
 from trimmer_env.wrappers import FlatFeatures, RepeatVideo, StandardizeReward
 from trimmer_pretrain.device import one_blas_thread
 from trimmer_pretrain.network import Scorer
+from trimmer_pretrain.recipes import Recipe
 
 __all__ = ["A2CAgent", "FlatFeatures", "FramePolicy", "PPOAgent", "StandardizeReward", "check_rollout"]
 
@@ -45,7 +46,7 @@ class A2CAgent:
 
     def __init__(self, scorer: Scorer, seed: int) -> None:
         self.scorer, self.seed = scorer, seed
-        self.settings = AgentSettings(epochs=60, episodes=5, device=str(scorer.device))
+        self.settings = AgentSettings(Recipe.epochs, Recipe.episodes, device=str(scorer.device))
 
     def configure(self, settings: AgentSettings) -> None:
         self.settings = settings

@@ -5,6 +5,7 @@ model = PPO(FramePolicy, env, n_steps=32, batch_size=32, policy_kwargs={"scorer"
 """
 
 import copy
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,11 @@ class FramePolicy(ActorCriticPolicy):
             nn.init.zeros_(parameter)
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
         self._rollout_memo: list[tuple[Tensor, Tensor]] = []
+
+    def parameters(self, recurse: bool = True) -> Iterator[nn.Parameter]:
+        """Each part's in its own order, which for the scorer is the stored one."""
+        for part in self.children() if recurse else ():
+            yield from part.parameters()
 
     def score(self, features: np.ndarray) -> np.ndarray:
         """(n, d) -> (n,) importance. `predict` gives bits instead."""

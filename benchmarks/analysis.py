@@ -1,6 +1,6 @@
 """Finished runs -> figures with intervals, paired differences, and what they mean in words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,9 +11,11 @@ from trimmer_benchmarks.execution import Study
 from trimmer_benchmarks.experiments import Experiment
 from trimmer_env.evaluation import Evaluator, Metrics
 from trimmer_env.evaluation.intervals import Estimate, estimate
-from trimmer_env.support.console import METRIC_TITLES
 
-COMPARED = ("tau", "tau_scores", "reward")
+MOST_LISTED = 8  # variants in one finding
+
+Table = dict[str, np.ndarray]
+"""For each metric, (seeds, videos) values."""
 
 
 @dataclass(frozen=True)
@@ -33,43 +35,58 @@ class Section:
     title: str
     rows: list[Row]
     findings: list[str]
+    headings: dict[str, str]
+    """Of the protocol's figures, and of the reward."""
+    headline: tuple[str, ...]
+    """The protocol's figures on which variants are compared."""
 
 
 def analyse(experiment: Experiment, study: Study, subsets: Mapping[str, Sequence[str]]) -> list[Section]:
     """One section for each named set of videos."""
     evaluator = study.evaluator
+    assert evaluator.protocol is not None  # a benchmark's datasets have labels
+    headings, headline = evaluator.titles | {"reward": "reward"}, evaluator.protocol.headline
     results = {label: [_results(run, evaluator) for run in runs] for label, runs in study.runs.items()}
     tested = {key for runs in results.values() for result in runs for key in result["videos"]}
     yardsticks = {"Chance": evaluator.chance(tested), "Human": evaluator.human()}
     sections = []
     for name, chosen in subsets.items():
         keys = [key for key in chosen if key in tested]
-        tables = {label: _tables([result["videos"] for result in runs], keys) for label, runs in results.items()}
-        rows, reference = [], tables.get(experiment.reference, {})
+        if not keys:
+            continue
+        tables = {label: _tables([run["videos"] for run in runs], keys, headings) for label, runs in results.items()}
+        rows = []
         for label, table in tables.items():
-            comparable = [m for m in COMPARED if m in table and m in reference and label != experiment.reference]
-            if (
-                study.runs[label][0].config["env"]
-                != study.runs.get(experiment.reference, study.runs[label])[0].config["env"]
-            ):
-                comparable = [m for m in comparable if m != "reward"]  # another reward is another quantity
-            seconds = np.array([[fold["stage2_seconds"] for fold in result["folds"]] for result in results[label]])
-            rows.append(
-                Row(
-                    label,
-                    {metric: estimate(values) for metric, values in table.items()},
-                    {metric: estimate(table[metric] - reference[metric]) for metric in comparable},
-                    {m: np.nanmean(v[~np.isnan(v).all(1)], axis=1).tolist() for m, v in table.items()},
-                    estimate(seconds),
-                    study.runs[label][0].options.lr,
-                )
-            )
-        findings = _findings(experiment, rows, tables)
+            differences = _differences(label, experiment.reference, study, tables, headline)
+            rows.append(_row(label, table, differences, results[label], study.runs[label][0].options.lr))
+        findings = _comparisons(experiment.reference, rows, headings)
+        findings += _worth_of_stage2(experiment, tables, {metric: headings[metric] for metric in headline})
         for label, videos in yardsticks.items():
-            rows.append(Row(label, {metric: estimate(values) for metric, values in _tables([videos], keys).items()}))
-        if keys:
-            sections.append(Section(f"{evaluator.dataset.title}, {name} ({len(keys)})", rows, findings))
+            rows.append(Row(label, _estimates(_tables([videos], keys, headings))))
+        sections.append(Section(f"{evaluator.dataset.title}, {name} ({len(keys)})", rows, findings, headings, headline))
     return sections
+
+
+def _row(label: str, table: Table, differences: Table, results: list[dict[str, Any]], lr: float | None) -> Row:
+    by_seed = {}
+    for metric, values in table.items():
+        has_figures = ~np.isnan(values).all(1)
+        by_seed[metric] = np.nanmean(values[has_figures], axis=1).tolist()
+    seconds = np.array([[fold["stage2_seconds"] for fold in result["folds"]] for result in results])
+    return Row(label, _estimates(table), _estimates(differences), by_seed, estimate(seconds), lr)
+
+
+def _differences(label: str, reference: str, study: Study, tables: dict[str, Table], headline: Sequence[str]) -> Table:
+    if label == reference or reference not in tables:
+        return {}
+    same_reward = study.runs[label][0].config["env"] == study.runs[reference][0].config["env"]
+    compared = [*headline, "reward"] if same_reward else headline
+    ours, theirs = tables[label], tables[reference]
+    return {metric: ours[metric] - theirs[metric] for metric in compared if metric in ours and metric in theirs}
+
+
+def _estimates(table: Table) -> dict[str, Estimate]:
+    return {metric: estimate(values) for metric, values in table.items()}
 
 
 def _results(run: Run, evaluator: Evaluator) -> dict[str, Any]:
@@ -80,31 +97,39 @@ def _results(run: Run, evaluator: Evaluator) -> dict[str, Any]:
     return run.results(evaluator, {index: run.record(index) for index in run.requested})[0]
 
 
-def _tables(by_seed: Sequence[Mapping[str, Metrics]], keys: Sequence[str]) -> dict[str, np.ndarray]:
-    """For each metric that there is, (seeds, videos) values."""
+def _tables(by_seed: Sequence[Mapping[str, Metrics]], keys: Sequence[str], metrics: Iterable[str]) -> Table:
+    """Of those metrics that any video has."""
     tables = {
         metric: np.array([[videos.get(key, {}).get(metric, np.nan) for key in keys] for videos in by_seed])
-        for metric in METRIC_TITLES
+        for metric in metrics
     }
     return {metric: table for metric, table in tables.items() if not np.isnan(table).all()}
 
 
-def _findings(experiment: Experiment, rows: list[Row], tables: dict[str, dict[str, np.ndarray]]) -> list[str]:
+def _comparisons(reference: str, rows: list[Row], headings: Mapping[str, str]) -> list[str]:
     findings = []
-    for metric in COMPARED:
+    for metric, heading in headings.items():
         groups: dict[str, list[str]] = {}
         for row in rows:
-            if difference := row.differences.get(metric):
-                groups.setdefault(_verdict(difference, "above", "below", "within noise of"), []).append(row.label)
+            if metric in row.differences:
+                verdict = _verdict(row.differences[metric], "above", "below", "within noise of")
+                groups.setdefault(verdict, []).append(row.label)
         for verdict, labels in groups.items():
-            listed = "; ".join(labels) if len(labels) <= 8 else f"{len(labels)} variants"
-            findings.append(f"{METRIC_TITLES[metric]} is {verdict} “{experiment.reference}” for: {listed}.")
-    if experiment.stage2 and set(experiment.stage2) <= set(tables):
-        both, first = (tables[label] for label in experiment.stage2)
-        for metric in (metric for metric in COMPARED[:2] if metric in both):
+            listed = "; ".join(labels) if len(labels) <= MOST_LISTED else f"{len(labels)} variants"
+            findings.append(f"{heading} is {verdict} “{reference}” for: {listed}.")
+    return findings
+
+
+def _worth_of_stage2(experiment: Experiment, tables: dict[str, Table], headings: Mapping[str, str]) -> list[str]:
+    if not experiment.stage2 or not set(experiment.stage2) <= set(tables):
+        return []
+    both, first = (tables[label] for label in experiment.stage2)
+    findings = []
+    for metric, heading in headings.items():
+        if metric in both:
             gain = estimate(both[metric] - first[metric])
             verdict = _verdict(gain, "helps", "hurts", "makes no difference beyond noise")
-            findings.append(f"Stage 2 {verdict}: it changes {METRIC_TITLES[metric]} by {gain.text('+', 4)}.")
+            findings.append(f"Stage 2 {verdict}: it changes {heading} by {gain.text('+', 4)}.")
     return findings
 
 

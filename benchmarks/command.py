@@ -8,7 +8,7 @@ from typing import Any
 from trimmer_benchmarks import plots, tables
 from trimmer_benchmarks.analysis import analyse
 from trimmer_benchmarks.execution import compute_of_workers, run_study
-from trimmer_benchmarks.experiments import EXPERIMENTS
+from trimmer_benchmarks.experiments import EXPERIMENTS, VIDEOS_IN_FIGURES
 from trimmer_benchmarks.options import BenchmarkOptions
 from trimmer_benchmarks.table_files import TableFiles
 from trimmer_env.data.folds import N_FOLDS, read_folds, seeded_folds
@@ -130,5 +130,5 @@ def _videos_to_draw(evaluator: Evaluator, options: BenchmarkOptions) -> list[str
     keys = evaluator.dataset.keys
     folds = read_folds(options.splits, keys)[0] if options.splits else seeded_folds(keys, 0)
     tested = [key for index, fold in enumerate(folds) if options.fold in (None, index) for key in fold.test]
-    wanted = options.video or (("video_43", "video_9") if evaluator.protocol == "tvsum" else ())
+    wanted = options.video or VIDEOS_IN_FIGURES.get(str(evaluator.protocol_name), ())
     return [key for key in wanted if key in tested] or ([] if options.video else tested[:1])

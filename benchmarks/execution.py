@@ -52,7 +52,7 @@ def run_study(experiment: Experiment, options: BenchmarkOptions, evaluator: Eval
 
     def make(changes: Changes, seed: int, fold: int | None = options.fold) -> Run:
         shared = {name: getattr(options, name) for name in ("annotations", "protocol", "splits", "force")}
-        if changes.get("recipe") != "plus":
+        if "recipe" not in changes:  # the shortened epochs are for the paper's
             shared |= {"pretrain_epochs": options.pretrain_epochs, "epochs": options.epochs}
         source = str(evaluator.dataset.path or "demo")
         given = TrainOptions(dataset=source, seed=seed, fold=fold, stage1_dir=folder / "stage1", **shared, **changes)
@@ -71,7 +71,7 @@ def run_study(experiment: Experiment, options: BenchmarkOptions, evaluator: Eval
             notes.append(f"{label} is not tuned: it has no configure(settings) to receive a learning rate.")
     _complete([run for runs in trials.values() for run in runs], options, compute)
     for label, runs in trials.items():
-        best = max(runs, key=lambda run: run.record(first)["curves"]["reward"][-1:])
+        best = max(runs, key=lambda run: run.record(first)["curves"].get("reward", [])[-1:])
         variants[label] = {**variants[label], "lr": best.options.lr}
 
     seeds = range(options.seeds or experiment.seeds)

@@ -13,6 +13,7 @@ MASK_RATIOS = (0.15, 0.3, 0.4, 0.5)
 NUS = (0, 0.0001, 0.0005, 0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1.0)
 LAMBDAS = (0.1, 0.25, 0.5, 0.85, 1.0, 2.0)
 LEARNING_RATES = (1e-6, 1e-5, 1e-4)
+VIDEOS_IN_FIGURES = {"tvsum": ("video_43", "video_9")}  # by protocol: those of the paper's Figs. 6 and 7
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 import tyro
 
-from trimmer_env.evaluation import Protocol
 from trimmer_env.support.outputs import ForceOption
 
 Name = Literal[
@@ -29,8 +28,8 @@ class BenchmarkOptions(ForceOption):
     """Where names are looked up. Default: $TRIMMER_DATA, else the user's data folder."""
     annotations: Path | None = None
     """As for `trimmer train`; needs a single dataset."""
-    protocol: Protocol | None = None
-    """Default: that of --dataset tvsum or summe, else from each file's content."""
+    protocol: str | None = None
+    """tvsum, summe, or module:NAME. Default: that of --dataset tvsum or summe, else from each file's content."""
     splits: Path | None = None
     """A split file; needs a single dataset. Default: five disjoint folds, from each seed."""
     design: Path | None = None

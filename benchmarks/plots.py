@@ -1,22 +1,26 @@
 """Each experiment's figure."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from trimmer_agents.curves import TERMS, TITLES
+from trimmer_agents.curves import TITLES
 from trimmer_benchmarks.analysis import Row, Section
 from trimmer_benchmarks.execution import Study
 from trimmer_benchmarks.experiments import MASK_RATIOS, NUS
+from trimmer_env.data.labels import FRAME_LABELS
 from trimmer_env.evaluation.intervals import Estimate
-from trimmer_env.support.console import METRIC_TITLES
 from trimmer_env.support.plotting import figure
 
 
 def _bars(estimates: Sequence[Estimate]) -> np.ndarray:
     return np.array([estimate.margin for estimate in estimates])
+
+
+def _first_two(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))[:2]
 
 
 def _measured(section: Section) -> list[Row]:
@@ -29,10 +33,10 @@ def intervals(path: Path, title: str, sections: list[Section], with_costs: bool)
     with figure(path, title, len(sections), 4 if with_costs else 2, (3.2 if with_costs else 4.4, height)) as axes:
         panels = iter(axes)
         for section in sections:
-            second = "tau_scores" if "tau_scores" in section.rows[0].metrics else "rho"
-            columns = {METRIC_TITLES[m]: [row.metrics.get(m) for row in section.rows] for m in ("tau", second)}
+            shown = _first_two([*section.headline, *section.headings])
+            columns = {section.headings[name]: [row.metrics.get(name) for row in section.rows] for name in shown}
             if with_costs:
-                columns["reward"] = [row.metrics.get("reward") for row in section.rows]
+                columns["held-out reward"] = [row.metrics.get("reward") for row in section.rows]
                 columns["Stage 2, seconds a fold"] = [row.stage2_seconds for row in section.rows]
             for index, (name, values) in enumerate(columns.items()):
                 panel = next(panels)
@@ -46,10 +50,11 @@ def intervals(path: Path, title: str, sections: list[Section], with_costs: bool)
 
 
 def sweep(path: Path, title: str, sections: list[Section], grid: bool) -> None:
-    """τ and ρ along λ, or with `grid` along ν, one line for each mask ratio."""
+    """The protocol's first two figures along λ, or with `grid` along ν, one line for each mask ratio."""
     with figure(path, title, len(sections), 2, (5.2, 3.2)) as axes:
         for index, panel in enumerate(axes):
-            section, metric = sections[index // 2], ("tau", "rho")[index % 2]
+            section = sections[index // 2]
+            metric = _first_two(section.headings)[index % 2]
             # Agents from --agent have no place along the axis.
             rows = [row for row in _measured(section) if metric in row.metrics and " = " in row.label]
             lines = (
@@ -62,21 +67,23 @@ def sweep(path: Path, title: str, sections: list[Section], grid: bool) -> None:
                 x = [ticks.index(row.label.split("= ")[-1]) + 0.1 * shift for row in line]
                 values = [row.metrics[metric] for row in line]
                 panel.errorbar(x, [v.mean for v in values], _bars(values), fmt="o-", label=label, elinewidth=0.5, ms=3)
-            if chance := next(row for row in section.rows if row.label == "Chance").metrics.get(metric):
-                panel.axhline(chance.mean, color="grey", linestyle="--", label="chance")
+            chance = next(row for row in section.rows if row.label == "Chance")
+            if metric in chance.metrics:
+                panel.axhline(chance.metrics[metric].mean, color="grey", linestyle="--", label="chance")
             panel.set_xticks(range(len(ticks)), ticks, rotation=45 * grid)
-            panel.set(title=section.title, xlabel="ν" if grid else "λ", ylabel=METRIC_TITLES[metric])
-            panel.legend(fontsize="small", ncols=3)
+            panel.set(title=section.title, xlabel="ν" if grid else "λ", ylabel=section.headings[metric])
+            if grid or metric in chance.metrics:
+                panel.legend(fontsize="small", ncols=3)
 
 
 def curves(path: Path, title: str, studies: list[Study]) -> None:
     """Both terms and the selection rate, over the folds and seeds, under each training reward."""
-    names = TERMS[1:]
+    names = ("ptrim", "rep", "selection_rate")
     with figure(path, title, len(studies), len(names), (3.6, 2.8)) as axes:
         for index, panel in enumerate(axes):
             study, name = studies[index // len(names)], names[index % len(names)]
             for label, runs in study.runs.items():
-                lines = [run.record(k)["curves"][name] for run in runs for k in run.requested]
+                lines = [run.record(k)["curves"].get(name, []) for run in runs for k in run.requested]
                 panel.plot(np.arange(len(lines[0])) + 1, np.mean(lines, axis=0), ".-", label=f"trained on {label}")
             panel.set(title=f"{study.evaluator.dataset.title}: {TITLES[name]}", xlabel="epoch")
             panel.locator_params(axis="x", integer=True)
@@ -88,9 +95,9 @@ def scores(path: Path, title: str, chosen: list[tuple[Study, str]]) -> None:
     with figure(path, title, len(chosen), 1, (10, 2.4)) as axes:
         for panel, (study, key) in zip(axes, chosen, strict=True):
             _, labels = next(study.evaluator.labels([key]))
-            votes = labels.user_summary if labels.user_scores is None else labels.user_scores
-            if votes is not None:
-                mean = votes[:, labels.picks].mean(0)
+            kinds = [kind for kind in FRAME_LABELS if kind in labels.arrays]
+            if kinds:
+                mean = labels[kinds[0]][:, labels.picks].mean(0)
                 scaled = (mean - mean.min()) / max(np.ptp(mean), 1e-9)
                 panel.fill_between(range(len(mean)), scaled, color="0.85", step="mid", label="annotators' mean")
             for (label, (run, *_)), style in zip(study.runs.items(), itertools.cycle(["-", "--", ":"])):

@@ -9,10 +9,10 @@ from typing import Any
 from trimmer_benchmarks.options import BenchmarkOptions
 from trimmer_env.evaluation import Evaluator
 from trimmer_env.support.errors import require
-from trimmer_env.support.files import digest, file_hash
+from trimmer_env.support.files import file_hash
 from trimmer_env.support.outputs import FORCE, Output, check_outputs, has_keys, holds_ours, opening, stored_object
 from trimmer_env.support.plotting import plot_output
-from trimmer_env.support.plugins import plugin_hash
+from trimmer_env.support.plugins import is_plugin, plugin_hash
 from trimmer_pretrain.device import Compute
 
 WHERE_IT_RUNS = ("out", "runs", "workers", "scheduler", "data_dir", "force")
@@ -33,9 +33,12 @@ class TableFiles:
         """As they were given."""
         files = {name: getattr(options, name) for name in ("splits", "design", "footage")}
         self.identity = {name: value for name, value in self.settings.items() if name not in KNOWN_BY_CONTENT} | {
-            "data": [{"features": e.dataset.checksum, "labels": e.checksum()} for e in evaluators],
+            "data": [
+                {"features": e.dataset.checksum, "streams": e.dataset.streams_checksum, "labels": e.checksum()}
+                for e in evaluators
+            ],
             "compute": compute.identity,
-            "plugin_code": [plugin_hash(agent) for agent in options.agent if ":" in agent],
+            "plugin_code": [plugin_hash(name) for name in (*options.agent, options.protocol or "") if is_plugin(name)],
             **{name: file_hash(path) if path and path.is_file() else None for name, path in files.items()},
         }
         """What decides the table."""
@@ -61,18 +64,8 @@ class TableFiles:
             )
 
     def _changed(self, stored: dict[str, Any]) -> list[str]:
-        if "identity" in stored:
-            identity = json.loads(json.dumps(self.identity))
-            return [name for name, value in identity.items() if stored["identity"].get(name) != value]
-        # A table of 0.2.0 does not record its data, but the runs behind it do.
-        if digest(stored["settings"]) != digest(self.settings):
-            return ["settings"]
-        for dataset in (evaluator.dataset for evaluator in self._evaluators):
-            runs = self._options.runs_folder.glob("*/settings.json")
-            named = [stored_object(path) for path in runs if path.parent.name.startswith(f"{dataset.name}-")]
-            if {run["data_checksum"] for run in named} != {dataset.checksum}:
-                return ["data"]
-        return []
+        identity, recorded = json.loads(json.dumps(self.identity)), stored.get("identity", {})
+        return [name for name, value in identity.items() if recorded.get(name) != value]
 
 
 def _is_page(path: Path) -> bool:

@@ -14,7 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from trimmer_benchmarks.analysis import Section
 from trimmer_benchmarks.execution import Study
 from trimmer_benchmarks.experiments import PUBLISHED
-from trimmer_env.support.console import METRIC_TITLES, printable
+from trimmer_env.support.console import printable
 from trimmer_env.support.jobs import usable_cores
 from trimmer_pretrain.network import Scorer
 
@@ -50,23 +50,22 @@ def as_csv(rows: Iterable[dict[str, Any]]) -> str:
 
 
 def section_markdown(section: Section) -> str:
-    levels, details = [], []
+    headings, levels, details = section.headings, [], []
     for row in section.rows:
-        levels.append(
-            {"": row.label} | {METRIC_TITLES[m]: e.text(digits=3 + (m == "reward")) for m, e in row.metrics.items()}
-        )
-        if row.stage2_seconds:
-            cells = {"": row.label} | {f"Δ {METRIC_TITLES[m]}": e.text("+", 4) for m, e in row.differences.items()}
-            for metric in ("tau", "tau_scores"):
-                if metric in row.by_seed:
-                    cells[f"{METRIC_TITLES[metric]} by seed"] = " ".join(
-                        f"{value:.3f}" for value in row.by_seed[metric]
-                    )
-            details.append(
-                cells
-                | {"Stage 2, s a fold": row.stage2_seconds.text(digits=1)}
-                | ({"lr": f"{row.lr:g}"} if row.lr else {})
-            )
+        figures = {
+            headings[name]: value.text(digits=4 if name == "reward" else 3) for name, value in row.metrics.items()
+        }
+        levels.append({"": row.label} | figures)
+        if row.stage2_seconds is None:
+            continue
+        cells = {"": row.label} | {f"Δ {headings[name]}": value.text("+", 4) for name, value in row.differences.items()}
+        for name in section.headline:
+            if name in row.by_seed:
+                cells[f"{headings[name]} by seed"] = " ".join(f"{value:.3f}" for value in row.by_seed[name])
+        cells["Stage 2, s a fold"] = row.stage2_seconds.text(digits=1)
+        if row.lr:
+            cells["lr"] = f"{row.lr:g}"
+        details.append(cells)
     findings = "\n".join(f"- {escaped(finding)}" for finding in section.findings)
     return "\n\n".join([f"## {escaped(section.title)}", markdown_table(levels), markdown_table(details), findings])
 
@@ -86,7 +85,7 @@ def model_sizes(study: Study) -> list[dict[str, str]]:
         if run.options.agent == "reinforce":
             scorer = Scorer(dataset.spec, run.stage1.architecture)
             with torch.no_grad(), FlopCounterMode(display=False) as counter:
-                scorer.member_logits(torch.zeros(n, dataset.spec.width))
+                scorer.network(torch.zeros(n, dataset.spec.width))
             parameters = sum(parameter.numel() for parameter in scorer.parameters())
             gflops = f"{counter.get_total_flops() / 1e9:.2f}"
             rows.append(

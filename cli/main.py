@@ -6,7 +6,8 @@ import sys
 from collections.abc import Sequence
 
 COMMANDS = {  # name: module with a `main(options)`, its options class, and one line of help
-    "summarize": ("trimmer_video.command", "SummarizeOptions", "Make a short video from a long one."),
+    "summarize": ("trimmer_video.commands.summarize", "SummarizeOptions", "Make a short video from a long one."),
+    "render": ("trimmer_video.commands.render", "RenderOptions", "Make the video of a cut list, edited or not."),
     "train": ("trimmer_agents.command", "TrainOptions", "Pretrain, train an agent and evaluate it over five folds."),
     "pretrain": ("trimmer_pretrain.command", "PretrainOptions", "Run Stage 1 alone."),
     "evaluate": ("trimmer_env.evaluation.command", "EvaluateOptions", "Score anyone's predictions against the labels."),

@@ -15,6 +15,7 @@ from trimmer_env.support.files import atomic
 from trimmer_env.support.outputs import Output, check_outputs
 from trimmer_pretrain.metadata import Metadata, read_metadata, reading_checkpoint
 from trimmer_pretrain.network import Scorer
+from trimmer_pretrain.network.stored import stored_names
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ def checkpoint_output(path: Path) -> Output:
 
 
 def checkpoint_bytes(scorer: Scorer, training: dict[str, Any]) -> bytes:
-    tensors = {name: value.cpu().contiguous() for name, value in scorer.state_dict().items()}
+    stored = {name: stored_name for stored_name, name in stored_names(scorer.architecture).items()}
+    tensors = {stored.get(name, name): value.cpu().contiguous() for name, value in scorer.state_dict().items()}
     return safetensors.torch.save(tensors, Metadata(scorer.spec, scorer.architecture, training).encoded())
 
 

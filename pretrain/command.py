@@ -7,7 +7,9 @@ from trimmer_env.evaluation.options import DataOptions
 from trimmer_env.support.console import progress, say
 from trimmer_env.support.outputs import ForceOption, check_outputs
 from trimmer_pretrain.checkpoint import checkpoint_output, save_checkpoint
-from trimmer_pretrain.recipes import Stage1Options
+from trimmer_pretrain.device import choose_compute
+from trimmer_pretrain.options import Stage1Options
+from trimmer_pretrain.pretraining import Pretraining
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,16 +23,18 @@ class PretrainOptions(ForceOption, Stage1Options, DataOptions):
 
 
 def main(options: PretrainOptions) -> None:
-    evaluator = options.evaluator()  # for the protocol's name only
+    evaluator = options.evaluator()  # for the protocol only
     dataset = evaluator.dataset
-    stage1 = options.stage1(evaluator.protocol, options.epochs, dataset.spec)
+    recipe = options.chosen_recipe(dataset.spec, options.epochs)
+    stage1 = Pretraining.of(recipe, evaluator.protocol, choose_compute(options.device, options.precision))
     check_outputs([checkpoint_output(options.out)], [dataset.path, options.annotations], options.force)
     device = f"{stage1.compute.device} in {stage1.compute.precision}"
-    say(f"{dataset.title}: {len(dataset.keys)} videos, protocol {evaluator.protocol or 'none'}, on {device}")
+    say(f"{dataset.title}: {len(dataset.keys)} videos, protocol {evaluator.protocol_name or 'none'}, on {device}")
     with progress() as bars:
         bar = bars.add_task("Stage 1", total=stage1.config.epochs * len(dataset.keys))
         result = stage1.run(dataset, dataset.keys, options.seed, on_step=lambda: bars.advance(bar))
     save_checkpoint(options.out, result.scorer, result.training, options.force)
-    if losses := result.training["losses"]:
+    losses = result.training["losses"]
+    if losses:
         say(f"Loss {losses[0]:.4f} in the first epoch, {losses[-1]:.4f} in the last.")
     say(f"Wrote {options.out}")

@@ -14,15 +14,14 @@ from trimmer_env.data.rows import motion, standard_ranks
 from trimmer_pretrain.network import Scorer
 from trimmer_pretrain.stage1 import Stage1Config, correlation_loss
 
-UNIT_NORM_STEPS = 40
-
 
 def follow_motion(scorer: Scorer, dataset: Dataset, keys: Sequence[str], config: Stage1Config, seed: int) -> None:
     """Train `scorer` in place, for `config.motion_steps` videos, to rank rows by their change from the row before."""
     optimizer = torch.optim.Adam(scorer.parameters(), config.lr, fused=True)
     for index in np.resize(np.random.default_rng(seed).permutation(len(keys)), config.motion_steps).tolist():
         features = dataset.features(keys[index])
-        logits = scorer.member_logits(scorer.prepare(features))[:, 0]
+        logits = scorer.network(scorer.prepare(features))[:, 0]
+        target = logits.new_tensor(standard_ranks(motion(features)))
         optimizer.zero_grad()
-        correlation_loss(logits, logits.new_tensor(standard_ranks(motion(features)))).sum().backward()
+        correlation_loss(logits, target).sum().backward()
         optimizer.step()

@@ -9,6 +9,8 @@ from trimmer_env.data.dataset import Dataset
 from trimmer_env.data.rows import motion, standard_ranks
 from trimmer_pretrain.network import Scorer
 
+CENTRED_MEAN = 0.2  # in standard deviations: features with a smaller mean, and negative values, are zero-centred
+
 
 def orient(scorer: Scorer, dataset: Dataset, keys: Sequence[str], with_motion: bool = False) -> list[bool]:
     """Flip each member that ranks against a label-free cue on these videos. Returns which were flipped.
@@ -17,7 +19,7 @@ def orient(scorer: Scorer, dataset: Dataset, keys: Sequence[str], with_motion: b
     `with_motion` adds motion to the cue, for a network that started from it: on unit rows the mean alone is weak.
     """
     rows = dataset.features(keys[0])
-    centred = dataset.low < 0 and abs(rows.mean()) < 0.2 * rows.std()
+    centred = dataset.low < 0 and abs(rows.mean()) < CENTRED_MEAN * rows.std()
     agreement = np.zeros(scorer.architecture.members)
     for key in keys:
         features = dataset.features(key)

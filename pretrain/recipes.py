@@ -1,149 +1,111 @@
-"""Stage 1 from start to finish: a recipe's settings, and the oriented network that they give."""
+"""The recipes: each is all the settings of both stages, in one record."""
 
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-import filelock
-
-from trimmer_env.data.dataset import Dataset
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.support.errors import require
-from trimmer_env.support.files import digest
-from trimmer_pretrain.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
-from trimmer_pretrain.device import Compute, Precision, choose_compute
+from trimmer_env.support.plugins import find_named
 from trimmer_pretrain.metadata import Architecture
-from trimmer_pretrain.motion_start import UNIT_NORM_STEPS, follow_motion
-from trimmer_pretrain.network import Scorer
-from trimmer_pretrain.orientation import orient
-from trimmer_pretrain.stage1 import Stage1Config, pretrain
 
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
-
-Config = TypeVar("Config", bound="DataclassInstance")
-Recipe = Literal["paper", "plus"]
-
-PAPER_BY_PROTOCOL = {
-    "tvsum": Stage1Config(mask_ratio=(0.3, 0.3), nu=0.005),
-    "summe": Stage1Config(mask_ratio=(0.4, 0.4), nu=0.1),
-}
-PLUS_ARCHITECTURE = Architecture((32, 16, 8), members=4, novelty=True, smooth=True)
-PLUS_STAGE1 = Stage1Config(epochs=15, lr=3e-4)
+MAX_MEMBERS, MAX_MOTION_STEPS = 64, 10**6
+_WITHOUT_ADDITIONS = {"anchor": 0.0, "max_grad_norm": 0.0}  # `ReinforceConfig` has them by default
 
 
-@dataclass(frozen=True)
-class Stage1Options:
-    """The options that `trimmer pretrain` and `trimmer train` share."""
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """The defaults are the paper as it is printed."""
 
-    recipe: Recipe = "paper"
-    """paper: the published method. plus: a small ensemble, the novelty reward and smoothing."""
-    seed: int = 0
-    """Sets the folds, the initial weights and all sampling."""
-    device: str = "auto"
-    """auto (CUDA, then MPS, then the CPU), cpu, cuda, cuda:N or mps."""
-    precision: Precision = "auto"
-    """auto trains in bf16 where the hardware has it."""
+    # The network.
+    hidden: tuple[int, ...] = Architecture.hidden
+    members: int = 1
+    """Networks in the ensemble."""
+    novelty: bool = False
+    """Add each row's novelty to its logit, with a weight that Stage 2 trains."""
+
+    # Stage 1.
+    pretrain_epochs: int = 90
+    pretrain_lr: float = 1e-5
     mask_ratio: tuple[float, ...] | None = None
-    """Share of rows masked in Stage 1: one value, or a range to draw from. Default: the recipe's."""
+    """(m,), the share of rows that a view masks, or (low, high) to draw it from. None takes the protocol's."""
     nu: float | None = None
-    """Weight of the spread terms in Eq. 3. Default: the recipe's."""
-    members: int | None = None
-    """Networks in the ensemble. Default: the recipe's."""
-    smooth: bool | None = None
-    """Average scores over similar rows and over time. Default: the recipe's."""
-    motion_steps: int | None = None
-    """Steps that start the network from motion, before Stage 1. Default: 40 on unit-norm features, else 0."""
-    orient: bool = True
-    """Choose the ranking's direction without labels. --no-orient is the paper as printed."""
+    """The weight of the spread terms in Eq. 3. None takes the protocol's."""
+    motion_steps: int = 0
+    """Steps that start the network from motion, before Eq. 3."""
+    orient: bool = False
+    """Choose the ranking's direction, without labels."""
 
-    def stage1(
-        self,
-        protocol: str | None,
-        epochs: int | None,
-        features: FeatureSpec | None = None,
-        compute: Compute | None = None,
-    ) -> "Stage1":
-        """`compute` is for jobs that run on another machine; by default it is resolved on this one."""
-        if self.recipe == "plus":
-            architecture, config = PLUS_ARCHITECTURE, PLUS_STAGE1
-        else:
-            architecture, config = Architecture(), PAPER_BY_PROTOCOL.get(protocol or "", Stage1Config())
-        if features and features.unit_norm and epochs != 0:
-            config = with_given(config, motion_steps=UNIT_NORM_STEPS)
-        ratio = self.mask_ratio or config.mask_ratio
-        architecture = with_given(architecture, members=self.members, smooth=self.smooth)
-        config = with_given(config, epochs=epochs, nu=self.nu, mask_ratio=(ratio[0], ratio[-1]))
-        config = with_given(config, motion_steps=self.motion_steps)
-        valid_ratio = len(ratio) <= 2 and 0 <= ratio[0] <= ratio[-1] <= 1
+    # Stage 2. The reward and the budget hold for every agent.
+    reward: str = "paper"
+    epochs: int = 60
+    episodes: int = 5
+    reinforce: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of `ReinforceConfig` that differ from the paper's."""
+
+    # The scores.
+    smooth: bool = False
+    """Average them over similar rows, then over time."""
+
+    unit_norm: Mapping[str, Any] = field(default_factory=dict)
+    """Fields above that differ on unit-norm features. Its `reinforce` adds to the recipe's own."""
+
+    def __post_init__(self) -> None:
+        ratio = self.mask_ratio
+        valid_ratio = ratio is None or (len(ratio) in (1, 2) and 0 <= ratio[0] <= ratio[-1] <= 1)
         require(valid_ratio, f"--mask-ratio is {ratio}; give one share from 0 to 1, or a low and a high one.")
-        require(0 <= config.nu < math.inf, f"--nu is {config.nu}; it must be 0 or more.")
-        require(config.epochs >= 0, f"Stage 1 cannot run {config.epochs} epochs; give 0 or more.")
-        require(0 <= config.motion_steps <= 10**6, f"--motion-steps is {config.motion_steps}; give 0 to 1,000,000.")
-        require(1 <= architecture.members <= 64, f"--members is {architecture.members}; give 1 to 64.")
-        require(0 <= self.seed < 2**32, f"--seed is {self.seed}; give a whole number from 0 to 2^32 - 1.")
-        return Stage1(architecture, config, self.orient, compute or choose_compute(self.device, self.precision))
+        require(self.nu is None or 0 <= self.nu < math.inf, f"--nu is {self.nu}; it must be 0 or more.")
+        require(self.pretrain_epochs >= 0, f"Stage 1 cannot run {self.pretrain_epochs} epochs; give 0 or more.")
+        require(0 < self.pretrain_lr < math.inf, f"pretrain_lr is {self.pretrain_lr}; it must be positive.")
+        steps, members = self.motion_steps, self.members
+        require(0 <= steps <= MAX_MOTION_STEPS, f"--motion-steps is {steps}; give 0 to {MAX_MOTION_STEPS:,}.")
+        require(1 <= members <= MAX_MEMBERS, f"--members is {members}; give 1 to {MAX_MEMBERS}.")
+        require(self.hidden and min(self.hidden) >= 1, f"hidden is {self.hidden}; give one or more widths above 0.")
+        require(isinstance(self.reward, str), "A recipe names its reward; write it as module:Name.")
+        require(self.epochs >= 0, f"--epochs is {self.epochs}; give 0 or more.")
+        require(self.episodes >= 1, f"--episodes is {self.episodes}; give 1 or more.")
+        unknown = ", ".join(set(self.unit_norm) - set(vars(self)))
+        require(not unknown, f"A recipe has no field {unknown} for unit_norm to change; remove it.")
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(tuple(self.hidden), self.members, self.novelty, self.smooth)
+
+    def for_features(self, features: FeatureSpec) -> "Recipe":
+        """With every setting as it holds on these features."""
+        changes = self.unit_norm if features.unit_norm else {}
+        reinforce = {**_WITHOUT_ADDITIONS, **self.reinforce, **changes.get("reinforce", {})}
+        return dataclasses.replace(self, **{**changes, "reinforce": reinforce})
 
 
-def with_given(config: Config, **values: Any) -> Config:
-    """A copy of a dataclass with those values that are not None."""
-    return dataclasses.replace(config, **{name: value for name, value in values.items() if value is not None})
+# Unit rows have lost the lengths that lead Stage 1, and scaling them makes the largest Δ_t about ten times as large.
+_FOR_UNIT_NORM = {"motion_steps": 40, "reinforce": {"anchor": 1.0}}
+
+RECIPES = {
+    "as-printed": Recipe(),
+    "paper": Recipe(orient=True, reinforce={"anchor": 0.1, "max_grad_norm": 5.0}, unit_norm=_FOR_UNIT_NORM),
+    "plus": Recipe(
+        hidden=(32, 16, 8),
+        members=4,
+        novelty=True,
+        pretrain_epochs=15,
+        pretrain_lr=3e-4,
+        mask_ratio=(0.15, 0.5),
+        nu=0.005,
+        orient=True,
+        reward="novelty",
+        epochs=5,
+        episodes=16,
+        reinforce={"lr": 1e-4, "rate_weight": 0.0, "baseline": "leave-one-out", "anchor": 1.0},
+        smooth=True,
+        unit_norm=_FOR_UNIT_NORM,
+    ),
+}
 
 
-@dataclass(frozen=True)
-class Stage1:
-    architecture: Architecture
-    config: Stage1Config
-    orient: bool
-    compute: Compute
-
-    def file_name(self, checksum: str, keys: Sequence[str], seed: int) -> str:
-        """Names the trained weights. Orientation and smoothing come after training, so their variants share them."""
-        shape = self.architecture.hidden, self.architecture.members, self.architecture.novelty
-        return digest([checksum, keys, seed, shape, vars(self.config), self.compute.identity]) + ".safetensors"
-
-    def untrained(self, dataset: Dataset, seed: int) -> Scorer:
-        return Scorer(dataset.spec, self.architecture, seed).to(self.compute.device)
-
-    def run(
-        self,
-        dataset: Dataset,
-        keys: Sequence[str],
-        seed: int,
-        cache: Path | None = None,
-        on_step: Callable[[], None] = lambda: None,
-    ) -> Checkpoint:
-        """The pretrained, oriented network. With `cache`, a folder, it is trained at most once."""
-        scorer = self.untrained(dataset, seed)
-        bf16 = self.compute.precision == "bf16"
-
-        def train() -> list[float]:
-            follow_motion(scorer, dataset, keys, self.config, seed)
-            return pretrain(scorer, dataset, keys, self.config, seed, bf16, on_step)
-
-        if cache is None:
-            losses = train()
-        else:
-            cache.mkdir(parents=True, exist_ok=True)
-            path = cache / self.file_name(dataset.checksum, keys, seed)
-            with filelock.FileLock(path.with_suffix(".lock")):
-                if not path.exists():
-                    save_checkpoint(path, scorer, {"losses": train()})
-            stored = load_checkpoint(path)
-            scorer.load_state_dict(stored.scorer.state_dict())
-            losses = stored.training["losses"]
-        training = {
-            "dataset": dataset.title,
-            "checksum": dataset.checksum,
-            "videos": list(keys),
-            "video_hashes": sorted({dataset.hashes[key] for key in keys}),
-            "seed": seed,
-            "compute": self.compute.identity,
-            "stage1": dataclasses.asdict(self.config),
-            "losses": losses,
-            "flipped": orient(scorer, dataset, keys, self.config.motion_steps > 0) if self.orient else None,
-        }
-        return Checkpoint(scorer, training)
+def find_recipe(name: str) -> Recipe:
+    recipe = find_named(name, RECIPES, "recipe")
+    require(isinstance(recipe, Recipe), f"The recipe {name!r} is not a trimmer_pretrain.recipes.Recipe; name one.")
+    return recipe

@@ -68,20 +68,14 @@ def pretrain(
     device = scorer.device
     rng, generator = np.random.default_rng(seed), torch.Generator(device).manual_seed(seed)
     optimizer = torch.optim.Adam(scorer.parameters(), config.lr, weight_decay=config.weight_decay, fused=True)
-    resident: dict[str, Tensor] = {}
-    room = torch.cuda.mem_get_info(device)[0] // 2 if device.type == "cuda" else CACHE_BYTES
+    videos = _ResidentVideos(scorer, dataset, bf16)
     losses = torch.zeros(config.epochs, device=device)  # read once, at the end: no step waits for the host
     for epoch in range(config.epochs):
         for index in rng.permutation(len(keys)):
-            rows = resident.get(keys[index])
-            if rows is None:
-                rows = scorer.prepare(dataset.features(keys[index]))
-                rows = rows.bfloat16() if bf16 else rows
-                if rows.nbytes <= room:
-                    resident[keys[index]], room = rows, room - rows.nbytes
+            rows = videos.rows(keys[index])
             keep = draw_views(len(rows), rng.uniform(*config.mask_ratio), generator)
             with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
-                logits = scorer.member_logits(rows, keep)
+                logits = scorer.network(rows, keep)
             first, second = logits.sigmoid().unbind(1)
             loss = pretraining_loss(first, second, config.nu)
             optimizer.zero_grad()
@@ -91,3 +85,22 @@ def pretrain(
             on_step()
     require(losses.isfinite().all(), "Stage 1 diverged; scale the features down, or use --precision fp32.")
     return (losses / len(keys)).tolist()
+
+
+class _ResidentVideos:
+    """Rows as the network takes them. As many videos as fit stay on its device."""
+
+    def __init__(self, scorer: Scorer, dataset: Dataset, bf16: bool) -> None:
+        self._scorer, self._dataset = scorer, dataset
+        self._dtype = torch.bfloat16 if bf16 else torch.float32
+        self._kept: dict[str, Tensor] = {}
+        self._room = torch.cuda.mem_get_info(scorer.device)[0] // 2 if scorer.device.type == "cuda" else CACHE_BYTES
+
+    def rows(self, key: str) -> Tensor:
+        if key in self._kept:
+            return self._kept[key]
+        rows = self._scorer.prepare(self._dataset.features(key)).to(self._dtype)
+        if rows.nbytes <= self._room:
+            self._kept[key] = rows
+            self._room -= rows.nbytes
+        return rows

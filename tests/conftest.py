@@ -21,11 +21,11 @@ class Result:
 
 
 @pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
+def in_scratch_folder(tmp_path, tmp_path_factory, monkeypatch):
     if os.environ.get("TRIMMER_DATA"):
         monkeypatch.setenv("TRIMMER_DATA", str(DATA))
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("TRIMMER_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("TRIMMER_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.delenv("TRIMMER_DEBUG", raising=False)
 
 

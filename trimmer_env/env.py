@@ -10,8 +10,10 @@ from gymnasium import spaces
 
 from trimmer_env import render
 from trimmer_env.data.dataset import open_dataset
-from trimmer_env.objective import Objective, RewardFunction, VideoReward
-from trimmer_env.rewards import Delta
+from trimmer_env.data.video import Video
+from trimmer_env.rewards.objective import Objective, RewardChoice
+from trimmer_env.rewards.paper import Delta
+from trimmer_env.rewards.reward import PreparedReward
 from trimmer_env.support.errors import TrimmerError, require
 from trimmer_env.support.limits import MAX_PADDED_VALUES
 
@@ -43,7 +45,8 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
     Action: MultiBinary(max_frames) of any dtype. Bits in the padding are ignored.
 
     Reward: R_PTRIM + lam * R_REP (Eq. 6), unless `reward` names another. `info` always has `video`
-    and `n_rows`, and after the step `ptrim`, `rep` and `selection_rate`. No human label is read.
+    and `n_rows`, and after the step `selection_rate`, `ptrim`, `rep` and any other terms of the
+    reward. No human label is read.
 
     End: every episode terminates after one step.
 
@@ -54,8 +57,8 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
         order: `shuffle` serves every video once a pass; `sequential` keeps the order of `videos`.
             `reset(options={"video": key})` picks one.
         pad: False gives each episode its video's own length, and `action_space` follows it.
-        reward: `paper`, `ptrim`, `rep`, `dr-dsn`, `novelty`, `module:function`, or a function of
-            the (n, d) features and the (n,) bool selection.
+        reward: `paper`, `ptrim`, `rep`, `dr-dsn`, `novelty`, a function of the (n, d) features and
+            the (n,) bool selection, a class or object with `prepare(video)`, or either as `module:Name`.
         lam: the weight of R_REP.
         delta: Δ_t against the previous frame of the `video`, or the previous `selected` one.
         temperature: of the softmax in Eq. 2.
@@ -72,7 +75,7 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
         videos: Sequence[str] | None = None,
         order: Literal["shuffle", "sequential"] = "shuffle",
         pad: bool = True,
-        reward: str | RewardFunction = "paper",
+        reward: RewardChoice = "paper",
         lam: float = 0.85,
         delta: Delta = "video",
         temperature: float = 1.0,
@@ -82,12 +85,14 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
         known_mode = render_mode in (None, *self.metadata["render_modes"])
         require(known_mode, f"Unknown render_mode {render_mode!r}; use rgb_array or ansi.")
         self._data = data = open_dataset(dataset, data_dir)
-        self.videos = list(data.keys if videos is None else [videos] if isinstance(videos, str) else videos)
+        if videos is None:
+            videos = data.keys
+        self.videos = [videos] if isinstance(videos, str) else list(videos)
         require(self.videos, "videos is empty; name at least one, or leave it out.")
         for key in self.videos:
-            require(key in data.lengths, f"{data.name} has no video {key!r}; use keys like {data.keys[0]!r}.")
+            data.video(key)  # refuses an unknown key
         self.order, self.pad, self.render_mode = order, pad, render_mode
-        self.objective = Objective(reward, lam, delta, temperature, data.spec.scale)
+        self.objective = Objective(reward, lam, delta, temperature)
         self.feature_spec, self.max_frames = data.spec, max(data.lengths.values())
 
         low, high, width = data.low, max(data.high, data.low + 1), data.spec.width
@@ -107,7 +112,7 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
 
         self._served = set(self.videos)
         self._queue: list[str] = []
-        self._rewards: dict[str, VideoReward] = {}
+        self._rewards: dict[str, PreparedReward] = {}
         self._key, self._running = "", False
         self._features, self._selected = np.zeros((0, width), np.float32), np.zeros(0, bool)
 
@@ -120,11 +125,11 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
         key = (options or {}).get("video")
         if key is None:
             key = self._next_video()
-        require(key in self._served, f"This env has no video {key!r}; see env.unwrapped.videos.")
+        video = self.video(key)
         if key != self._key:
-            self._key, self._features = str(key), self._data.features(key)
+            self._key, self._features = video.key, video.features
         if key not in self._rewards:
-            self._rewards[key] = VideoReward(self.objective, self._features)
+            self._rewards[key] = self.objective.prepare(video)
         n = len(self._features)
         if not self.pad and self.action_space.shape != (n,):
             self.action_space = spaces.MultiBinary(n, seed=self.action_space.np_random)
@@ -140,11 +145,17 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
         selected = bits[:n] == 1
         if not (selected | (bits[:n] == 0)).all():
             raise TrimmerError(f"The action for {self._key} is not all 0 and 1; sample bits from probabilities.")
-        reward, ptrim, rep = self._rewards[self._key](self._features, selected)
+        terms = self._rewards[self._key](selected)
+        reward = terms.pop("reward")
         self._selected, self._running = selected, False
         rate = np.count_nonzero(selected) / n
-        info = {"video": self._key, "n_rows": n, "ptrim": ptrim, "rep": rep, "selection_rate": rate}
+        info = {"video": self._key, "n_rows": n, **terms, "selection_rate": rate}
         return self._observe(), reward, True, False, info
+
+    def video(self, key: str) -> Video:
+        """One of the videos that this env serves, with its times and all its streams."""
+        require(key in self._served, f"This env has no video {key!r}; see env.unwrapped.videos.")
+        return self._data.video(key)
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -152,8 +163,10 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
         if not self._key:
             raise gym.error.ResetNeeded("There is no video to draw; call reset() first.")
         if self.render_mode == "ansi":
-            return render.as_text(self._key + " (synthetic)" * self._data.synthetic, self._selected)
-        return render.as_image(self._rewards[self._key].terms.changes, self._selected)
+            title = f"{self._key} (synthetic)" if self._data.synthetic else self._key
+            return render.as_text(title, self._selected)
+        changes = self.objective.paper.entropy_terms(self.video(self._key)).changes
+        return render.as_image(changes, self._selected)
 
     def _next_video(self) -> str:
         if not self._queue:

@@ -20,6 +20,7 @@ _ROWS = (40, 300, 3000)
 _EQUATIONS = "NumPy transcription of Eqs. 1 to 8"
 _PLAIN = "plain fp32 PyTorch"
 _PASS = "one forward and backward pass"
+_FIRST = "the first trimmer summarize"
 _FFMPEG = "ffmpeg -an -f null"
 
 FEATURES = {  # each is the function of that name in its module
@@ -50,6 +51,8 @@ FEATURES = {  # each is the function of that name in its module
     "extract": Feature("video", "trimmer extract, 720p", "PyAV and timm, frame by frame", "s", (12, 120)),
     "summarize": Feature("video", "trimmer summarize, 720p", _FFMPEG, "s", (20, 300, 3600)),
     "summarize_1080p": Feature("video", "trimmer summarize, 1080p", _FFMPEG, "s", (120,)),
+    "replan": Feature("video", "trimmer summarize --dry-run --duration 40, cached", _FIRST, "s", (20, 300, 3600)),
+    "render": Feature("video", "trimmer render", _FIRST, "s", (20, 300)),
     "summarize_loaded": Feature("video", "Summarizer.run, models loaded", _FFMPEG, "s", (20,)),
     "report": Feature("video", "Report and storyboard", "a Matplotlib figure", "clips", (2, 12, 120)),
 }

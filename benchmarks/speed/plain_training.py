@@ -30,7 +30,8 @@ class PlainTrainer:
         self._descend(self.stage1_loss(features, torch.rand(2, len(features), device=features.device) > 0.3, 0.005))
 
     def stage2_step(self, features: Tensor) -> None:
-        policy = torch.distributions.Bernoulli(scores := self.scores(features))
+        scores = self.scores(features)
+        policy = torch.distributions.Bernoulli(scores)
         loss, rewards = 0.01 * (scores.mean() - 0.5) ** 2, []
         for _ in range(5):
             action = policy.sample()

@@ -14,8 +14,9 @@ from trimmer_env.data.folds import seeded_folds
 from trimmer_env.evaluation import mean_metrics
 from trimmer_env.evaluation.options import DataOptions
 from trimmer_env.support.console import run_command, show_metrics
-from trimmer_pretrain.device import choose_device, uses_bf16
-from trimmer_pretrain.recipes import Stage1Options
+from trimmer_pretrain.device import choose_compute, choose_device, uses_bf16
+from trimmer_pretrain.options import Stage1Options
+from trimmer_pretrain.pretraining import Pretraining
 
 PRODUCTS = (torch.ops.aten.mm.default, torch.ops.aten.bmm.default, torch.ops.aten.baddbmm.default)
 
@@ -33,13 +34,14 @@ def main(options: DataOptions) -> None:
     evaluator, native = options.evaluator(), uses_bf16(choose_device())
     dataset, rows = evaluator.dataset, {}
     fold = seeded_folds(dataset.keys, 0)[0]
-    for settings in (Stage1Options(precision="fp32"), Stage1Options(precision="bf16")):
-        emulate = settings.precision == "bf16" and not native
+    recipe = Stage1Options().chosen_recipe(dataset.spec, pretrain_epochs=15)
+    for compute in (choose_compute(precision="fp32"), choose_compute(precision="bf16")):
+        emulate = compute.precision == "bf16" and not native
         with EmulatedBf16() if emulate else contextlib.nullcontext():
-            scorer = settings.stage1(evaluator.protocol, 15, dataset.spec).run(dataset, fold.train, 0).scorer
+            scorer = Pretraining.of(recipe, evaluator.protocol, compute).run(dataset, fold.train, 0).scorer
         scores = {key: scorer.score(dataset.features(key)) for key in fold.test}
-        rows[settings.precision + " (emulated)" * emulate] = mean_metrics(evaluator.evaluate(scores).values())
-    show_metrics(f"{dataset.title}, fold 0:", rows)
+        rows[compute.precision + " (emulated)" * emulate] = mean_metrics(evaluator.evaluate(scores).values())
+    show_metrics(f"{dataset.title}, fold 0:", evaluator.titles, rows)
 
 
 if __name__ == "__main__":

@@ -15,10 +15,12 @@ from trimmer_benchmarks.speed.features import FEATURES, measure
 from trimmer_benchmarks.speed.inputs import Inputs
 from trimmer_benchmarks.speed.timing import samples
 from trimmer_benchmarks.tables import escaped, markdown_table
-from trimmer_env import rewards
 from trimmer_env.data.dataset import open_dataset
-from trimmer_env.data.rows import novelty, unit_rows
+from trimmer_env.data.rows import unit_rows
+from trimmer_env.data.video import Video
 from trimmer_env.evaluation.intervals import estimate
+from trimmer_env.rewards.novelty import NoveltyReward
+from trimmer_env.rewards.paper import EntropyTerms, entropy
 from trimmer_env.support.console import say, warn
 from trimmer_env.support.errors import describe, require
 from trimmer_env.support.plotting import figure
@@ -92,15 +94,15 @@ def speed(options: BenchmarkOptions, plot: Path) -> tuple[str, Records]:
 
 
 def _reward_calls(rows: np.ndarray, selected: np.ndarray) -> dict[tuple[str, str], Callable[[], object]]:
-    terms, picks = rewards.EntropyRewards(rewards.entropy(rows)), np.flatnonzero(selected)
-    units, unusual = unit_rows(rows), novelty(rows)
+    terms, picks = EntropyTerms(entropy(rows)), np.flatnonzero(selected)
+    units, novelty = unit_rows(rows), NoveltyReward().prepare(Video.of(rows))
     return {
         ("R_PTRIM", "O(k)"): lambda: terms.ptrim(selected),
         ("R_REP, as printed", "O(Nk)"): lambda: plain.rep(terms.entropies, picks),
         ("R_REP, ours", "O(N)"): lambda: terms.rep(selected),
         ("DR-DSN diversity", "O(k²)"): lambda: plain.dr_dsn_diversity(units, picks),
         ("DR-DSN representativeness", "O(Nk)"): lambda: plain.dr_dsn_representativeness(units, picks),
-        ("Novelty", "O(N)"): lambda: rewards.novelty_reward(unusual, selected),
+        ("Novelty", "O(N)"): lambda: novelty(selected),
     }
 
 

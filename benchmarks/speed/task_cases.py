@@ -14,8 +14,10 @@ from trimmer_benchmarks.speed.inputs import Inputs
 from trimmer_benchmarks.speed.timing import TRIMMER, Pair, Timing, timed, timed_command
 from trimmer_env import ENV_ID, summary
 from trimmer_env.data.dataset import open_dataset
+from trimmer_env.data.labels import FRAME_LABELS
+from trimmer_env.data.video import Video
 from trimmer_env.evaluation import Evaluator
-from trimmer_env.objective import Objective, VideoReward
+from trimmer_env.rewards.objective import Objective
 from trimmer_env.support.errors import require
 from trimmer_env.wrappers import make_vector_env
 
@@ -28,8 +30,8 @@ def _half(n: int) -> np.ndarray:
 
 def reward(inputs: Inputs, n: int) -> Pair:
     rows, selected = inputs.rows(n), _half(n)
-    prepared = VideoReward(Objective(), rows)
-    return timed(lambda: prepared(rows, selected)), timed(lambda: plain.reward(rows, selected))
+    prepared = Objective().prepare(Video.of(rows))
+    return timed(lambda: prepared(selected)), timed(lambda: plain.reward(rows, selected))
 
 
 def _plain_episode(rows: np.ndarray, selected: np.ndarray) -> float:
@@ -66,12 +68,10 @@ def _scored(inputs: Inputs, n_videos: int) -> tuple[Evaluator, dict[str, np.ndar
 def plain_evaluation(evaluator: Evaluator, scores: dict[str, np.ndarray]) -> Callable[[], list[dict[str, float]]]:
     videos = []
     for key, labels in evaluator.labels():
-        usable = labels.shot_starts is not None and labels.user_scores is not None and labels.user_summary is not None
+        usable = labels.shot_starts is not None and set(FRAME_LABELS) <= set(labels.arrays)
         require(usable, "Timing the evaluation needs shots and ratings; name tvsum or demo first in --dataset.")
-        shots = summary.Timeline(labels.n_frames, labels.picks, np.asarray(labels.shot_starts)).change_points
-        videos.append(
-            (scores[key], labels.picks, shots, np.asarray(labels.user_scores), np.asarray(labels.user_summary))
-        )
+        shots = labels.timeline.change_points
+        videos.append((scores[key], labels.picks, shots, labels["user_scores"], labels["user_summary"]))
     return lambda: list(itertools.starmap(plain.evaluate_tvsum, videos))
 
 

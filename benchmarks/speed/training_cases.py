@@ -7,7 +7,8 @@ from typing import Any
 import gymnasium as gym
 import torch
 
-from trimmer_agents.protocol import AgentSettings, load_agent
+from trimmer_agents.protocol import load_agent
+from trimmer_agents.settings import AgentSettings
 from trimmer_benchmarks.speed.inputs import Inputs
 from trimmer_benchmarks.speed.plain_training import PlainTrainer
 from trimmer_benchmarks.speed.timing import TRIMMER, Pair, Timing, timed, timed_command
@@ -15,8 +16,7 @@ from trimmer_env import ENV_ID
 from trimmer_env.data.dataset import open_dataset
 from trimmer_pretrain.device import choose_device, uses_bf16
 from trimmer_pretrain.network import Scorer
-from trimmer_pretrain.recipes import PAPER_BY_PROTOCOL, with_given
-from trimmer_pretrain.stage1 import pretrain
+from trimmer_pretrain.stage1 import Stage1Config, pretrain
 
 EPOCHS = 9, 6  # a tenth of the paper's two stages: what a stage does only once then weighs little
 
@@ -39,7 +39,7 @@ class _Bench:
         return timed(finished).per(epochs * len(self.keys))
 
     def stage1(self, epochs: int = 1) -> Timing:
-        config = with_given(PAPER_BY_PROTOCOL["tvsum"], epochs=epochs)
+        config = Stage1Config(epochs, mask_ratio=(0.3, 0.3))  # as the baseline masks
         bf16 = uses_bf16(self.device)
         return self._timed(lambda: pretrain(self.scorer, self.dataset, self.keys, config, 0, bf16), epochs)
 

@@ -113,7 +113,7 @@ def test_the_same_weights_saved_again_are_the_same_run(trimmer, refused, pretrai
     checkpoint = load_checkpoint("p")
     save_checkpoint("p", checkpoint.scorer, checkpoint.training | {"comment": "saved again"})
     assert "Keeping finished" in trimmer(*command).out
-    checkpoint.scorer.tap_bias.data += 1
+    checkpoint.scorer.network.conv1d.bias.data += 1
     save_checkpoint("p", checkpoint.scorer, checkpoint.training)
     assert "(pretrained)" in refused(*command)
 

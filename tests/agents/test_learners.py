@@ -11,9 +11,10 @@ from stable_baselines3.common.env_checker import check_env
 
 from trimmer_agents.baselines import DirectSearch
 from trimmer_agents.curves import Recorder
-from trimmer_agents.protocol import AgentSettings, load_agent
-from trimmer_agents.reinforce import Reinforce, ReinforceConfig, anchor_loss, policy_loss, rate_loss
+from trimmer_agents.protocol import load_agent
+from trimmer_agents.reinforce import Reinforce, ReinforceConfig, anchor_loss, percentage_loss, policy_loss
 from trimmer_agents.sb3 import FlatFeatures, FramePolicy, check_rollout
+from trimmer_agents.settings import AgentSettings
 from trimmer_env import ENV_ID, TrimmerError
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_pretrain.metadata import Architecture
@@ -25,18 +26,18 @@ def test_losses_equal_their_definitions():
     actions, advantages, p = torch.tensor([[1.0, 0], [1, 1]]), torch.tensor([2.0, -0.5]), logits.detach().sigmoid()
     policy_loss(logits, actions, advantages).backward()
     torch.testing.assert_close(-logits.grad, (advantages[:, None] * (actions - p)).mean(0))
-    assert rate_loss(torch.zeros(3), 0.2).item() == pytest.approx(0.09)
+    assert percentage_loss(torch.zeros(3), 0.2).item() == pytest.approx(0.09)
     kl = torch.distributions.kl_divergence(torch.distributions.Bernoulli(p), torch.distributions.Bernoulli(1 - p))
     torch.testing.assert_close(anchor_loss(logits, -logits), kl.mean())
 
 
 def test_baselines():
     agent = Reinforce(planted.scorer(), 0)
-    assert agent.advantages("a", np.array([1.0, 3.0])).tolist() == [-1, 1]
-    assert agent.advantages("b", np.array([50.0])).tolist() == [0]
-    assert agent.advantages("a", np.array([12.0])).tolist() == [10] and agent.baselines["a"] == pytest.approx(3)
+    assert agent.baseline("a", np.array([1.0, 3.0])) == 2
+    assert agent.baseline("b", np.array([50.0])) == 50
+    assert agent.baseline("a", np.array([12.0])) == 2 and agent.moving_averages["a"] == pytest.approx(3)
     agent.config = ReinforceConfig(baseline="leave-one-out")
-    assert agent.advantages("a", np.array([0.0, 3, 6])).tolist() == [-4.5, 0, 4.5]
+    assert agent.baseline("a", np.array([0.0, 3, 6])).tolist() == [4.5, 3, 1.5]
 
 
 @pytest.mark.parametrize(
@@ -63,9 +64,9 @@ def test_the_anchor_stops_the_policy_at_its_fixed_point():
     def shift(anchor):
         env = planted.task(pad=False, reward=lambda _, selected: selected.mean())
         agent = Reinforce(planted.scorer(), 0, ReinforceConfig(50, 16, 0.01, rate_weight=0, anchor=anchor))
-        before = agent.logits(env, "video_3")
+        before = agent.policy(env, "video_3")
         agent.learn(env)
-        return (agent.logits(env, "video_3") - before).mean().item()
+        return (agent.policy(env, "video_3") - before).mean().item()
 
     assert [shift(1.0), shift(2.0)] == pytest.approx([1, 0.5], abs=0.15) and shift(0) > 4
 

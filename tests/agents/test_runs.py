@@ -9,6 +9,7 @@ from processes import stop_when
 
 from trimmer_agents.protocol import BUILT_IN
 from trimmer_pretrain.checkpoint import load_checkpoint
+from trimmer_pretrain.metadata import checkpoint_hash
 
 QUICK = ("--recipe", "plus", "--pretrain-epochs", 2, "--epochs", 1, "--episodes", 2)
 AGENT = """
@@ -83,7 +84,7 @@ def test_a_pretrained_file_is_used_and_its_videos_are_not_called_held_out(small,
     trimmer("pretrain", "--dataset", small, "--epochs", 1, "--out", "p")
     result = trimmer("train", "--dataset", small, "--pretrained", "p", "--epochs", 0, "--fold", 0, "--out", "r")
     assert "not held out" in result.err and not load("r/results.json")["held_out"]
-    assert load_checkpoint("r/fold_0.safetensors").scorer.taps.equal(load_checkpoint("p").scorer.taps)
+    assert checkpoint_hash("r/fold_0.safetensors") == checkpoint_hash("p")
     assert "other features" in refused("train", "--pretrained", "p")
 
 
@@ -120,6 +121,9 @@ def test_a_faulty_agent_is_named(small, refused, own_agent, source, cause):
         "--motion-steps -1",
         "--reward best",
         "--agent best",
+        "--recipe best",
+        "--protocol best",
+        "--reward ptrim --lam 0.5",
         "--device tpu",
         "--options depth=3",
         "--options anchor=much",

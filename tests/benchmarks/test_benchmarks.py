@@ -64,7 +64,7 @@ from trimmer_agents.reinforce import Reinforce
 from trimmer_agents.baselines import Random as Plain
 class Mine(Reinforce):
     def learn(self, env):
-        reward = env.get_wrapper_attr("objective").reward
+        reward = env.get_wrapper_attr("objective").name
         pathlib.Path(f"saw {reward} {self.scorer.architecture.members} {self.config.lr}").touch()
         super().learn(env)
 """
@@ -103,18 +103,12 @@ def test_the_table_of_other_data_is_kept(small, trimmer, refused, changed):
     assert recorded[0]["features"] == open_dataset("B/small.h5").checksum
 
 
-def test_a_released_table_is_replaced_only_by_one_of_the_same_data(small, trimmer, refused):
-    def as_released():
-        record = json.loads(Path("runs/table1.json").read_text())
-        del record["identity"]
-        Path("runs/table1.json").write_text(json.dumps(record))
-        Figure().savefig("runs/table1.png", dpi=110)
-
-    for _ in range(2):
-        trimmer(*random_table("--data-dir", "."))
-        as_released()
-    edit(small, "features", lambda rows: rows[::-1])
-    assert "(data)" in refused(*random_table("--data-dir", "."))
+def test_a_table_that_does_not_record_its_data_takes_force(small, trimmer, refused):
+    trimmer(*random_table("--data-dir", "."))
+    record = json.loads(Path("runs/table1.json").read_text())
+    del record["identity"]
+    Path("runs/table1.json").write_text(json.dumps(record))
+    assert "--force" in refused(*random_table("--data-dir", "."))
 
 
 @pytest.mark.parametrize("suffix", ["md", "csv", "json", "png"])

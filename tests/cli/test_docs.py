@@ -134,7 +134,9 @@ def test_every_option_is_in_the_look_up(command):
     page, (module, name, _) = (ROOT / "docs/commands.md").read_text(), COMMANDS[command]
     for field in dataclasses.fields(getattr(importlib.import_module(module), name)):
         flag = field.name.replace("_", "-")
-        assert flag in ("source", "name", "videos", "experiment") or f"--{flag}" in page or f"--no-{flag}" in page
+        assert (
+            flag in ("source", "cuts", "name", "videos", "experiment") or f"--{flag}" in page or f"--no-{flag}" in page
+        )
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: str(page.relative_to(ROOT)))

@@ -3,8 +3,9 @@
 import pytest
 
 from trimmer_agents.options import TrainOptions
+from trimmer_agents.settings import read_options
 from trimmer_env.support.parsing import parse_options
-from trimmer_video.command import SummarizeOptions
+from trimmer_video.commands.summarize import SummarizeOptions
 
 
 def parsed(options, line):
@@ -37,7 +38,7 @@ def test_switches(line, smooth):
      ("1E-3", 0.001), ("[True,'A']", [True, "A"]), ("NaN", "NaN")],
 )  # fmt: skip
 def test_an_agents_options_are_as_typed(typed, value):
-    assert parsed(TrainOptions, f"--options p={typed}").agent_settings().options == {"p": value}
+    assert read_options(parsed(TrainOptions, f"--options p={typed}").options) == {"p": value}
 
 
 @pytest.mark.parametrize(
@@ -56,7 +57,7 @@ def test_an_agents_options_are_as_typed(typed, value):
         ("train --seed 1.5", "--seed takes a whole number, not '1.5' (see"),
         ("train --epochs many", "--epochs takes a whole number, not 'many' (see"),
         ("train --lr 0,1", "--lr takes a number, not '0,1' (see"),
-        ("train --recipe best", "--recipe is 'best'; use one of 'paper', 'plus' (see"),
+        ("train --delta best", "--delta is 'best'; use one of 'video', 'selected' (see"),
     ],
 )
 def test_what_cannot_work_gets_one_plain_line(refused, line, message):

@@ -7,7 +7,7 @@ from editing import edit
 from gymnasium.utils.env_checker import check_env
 
 from trimmer_env import ENV_ID, TrimmerError
-from trimmer_env.objective import REWARD_NAMES
+from trimmer_env.rewards import REWARDS
 from trimmer_env.wrappers import RepeatVideo, StandardizeReward, make_vector_env
 
 
@@ -16,7 +16,7 @@ def play(env, video="video_1"):
     return env.step(np.arange(env.action_space.n) % 3 == 0)
 
 
-@pytest.mark.parametrize("reward", REWARD_NAMES)
+@pytest.mark.parametrize("reward", REWARDS)
 def test_passes_the_checker_without_warnings(reward):
     with warnings.catch_warnings():
         warnings.simplefilter("error")

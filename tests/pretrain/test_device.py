@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from trimmer_pretrain import recipes
+from trimmer_pretrain import pretraining
 from trimmer_pretrain.device import choose_device
 
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device"
@@ -36,5 +36,5 @@ def test_running_out_of_memory_is_not_blamed_on_the_input(refused, monkeypatch, 
     def full(*_):
         raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
 
-    monkeypatch.setattr(*((recipes, "pretrain") if where == "Stage 1" else (recipes.Scorer, "logits")), full)
+    monkeypatch.setattr(*((pretraining, "pretrain") if where == "Stage 1" else (pretraining.Scorer, "logits")), full)
     assert refused("train", "--pretrain-epochs", 0).startswith("error: Out of memory (CUDA out of memory")

@@ -2,11 +2,11 @@ import h5py
 import numpy as np
 import pytest
 from editing import edit
+from training import pretraining
 
 from trimmer_env.data.dataset import open_dataset
 from trimmer_env.data.rows import motion, standard_ranks, unit_rows
 from trimmer_pretrain.checkpoint import load_checkpoint
-from trimmer_pretrain.recipes import Stage1Options
 
 
 def write(path, videos):
@@ -30,7 +30,7 @@ def test_every_member_learns_to_follow_planted_motion():
     dataset = write("d.h5", videos)
 
     def follows(steps):
-        stage1 = Stage1Options("plus", device="cpu", motion_steps=steps, orient=False).stage1(None, 0)
+        stage1 = pretraining(dataset, "plus", 0, motion_steps=steps, orient=False)
         scorer = stage1.run(dataset, dataset.keys[:6], 0).scorer
         return agreement(scorer, dataset, dataset.keys[6:], lambda key: motion(videos[key])).min()
 
@@ -54,7 +54,7 @@ def test_real_unit_norm_features_learn_the_ranking_of_raw_ones(real_data):
     unit = write("unit.h5", {key: unit_rows(raw.features(key)) for key in raw.keys})
 
     def trained(dataset, **options):
-        stage1 = Stage1Options("plus", device="cpu", **options).stage1(None, None, dataset.spec)
+        stage1 = pretraining(dataset, "plus", **options)
         return stage1.run(dataset, raw.keys[:40], 0).scorer
 
     reference = trained(raw)

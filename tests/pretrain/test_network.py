@@ -9,46 +9,53 @@ import torch
 from trimmer_benchmarks.speed.plain_training import PlainTrainer
 from trimmer_env import TrimmerError
 from trimmer_env.data.spec import FeatureSpec
-from trimmer_pretrain import network, winograd
 from trimmer_pretrain.checkpoint import load_checkpoint, save_checkpoint
 from trimmer_pretrain.metadata import Architecture, Metadata
 from trimmer_pretrain.network import Scorer
-from trimmer_pretrain.recipes import PLUS_ARCHITECTURE
+from trimmer_pretrain.recipes import RECIPES
 from trimmer_pretrain.stage1 import pretraining_loss
 
 
-def twins(width=70):
-    scorer, reference = Scorer(FeatureSpec(width)), PlainTrainer(width, torch.device("cpu"))
+def twins(width=70, members=1, member=0):
+    """A scorer, and one of its members made of PyTorch's own layers."""
+    scorer = Scorer(FeatureSpec(width), Architecture(members=members))
+    ours, reference = scorer.network, PlainTrainer(width, torch.device("cpu"))
     with torch.no_grad():
-        reference.conv.weight.copy_(scorer.taps.view(width, 3, -1).permute(2, 0, 1))
-        reference.conv.bias.copy_(scorer.tap_bias)
-        for layer, weight, bias in zip(reference.layers, scorer.weights, scorer.biases, strict=True):
-            layer.weight.copy_(weight[0].T)
-            layer.bias.copy_(bias[0, 0])
+        reference.conv.weight.copy_(ours.conv1d.weight.view(width, 3, members, -1)[:, :, member].permute(2, 0, 1))
+        reference.conv.bias.copy_(ours.conv1d.bias.view(members, -1)[member])
+        for theirs, layer in zip(reference.layers, [*ours.fc, ours.output], strict=True):
+            theirs.weight.copy_(layer.weight[member].T)
+            theirs.bias.copy_(layer.bias[member, 0])
     torch.manual_seed(0)
     return scorer, reference
 
 
 def assert_same_gradient(scorer, reference):
     expected = reference.conv.weight.grad.permute(1, 2, 0).flatten(1)
-    assert (scorer.taps.grad - expected).norm() < 2e-3 * expected.norm()
+    assert (scorer.network.conv1d.weight.grad - expected).norm() < 2e-3 * expected.norm()
 
 
-@pytest.mark.parametrize("n", [1, 9, 64, 65, 66, 67])
+@pytest.mark.parametrize("n", [1, 2, 9, 67])
 def test_scores_and_gradients_equal_conv1d(n):
     scorer, reference = twins()
     features, weights = torch.rand(n, 70), torch.randn(n)
-    assert winograd.pays_off(features, scorer.taps) == (n >= 64)
     ours, theirs = scorer(features), reference.scores(features)
     torch.testing.assert_close(ours, theirs)
     (ours @ weights + theirs @ weights).backward()
     assert_same_gradient(scorer, reference)
 
 
+def test_an_ensemble_is_the_mean_logit_of_independent_networks():
+    features = torch.rand(9, 70)
+    pairs = [twins(members=3, member=member) for member in range(3)]
+    by_member = torch.stack([reference.scores(features).logit() for _, reference in pairs])
+    torch.testing.assert_close(pairs[0][0].logits(features), by_member.mean(0))
+
+
 def test_shared_views_equal_two_masked_passes():
     scorer, reference = twins()
     features, keep = torch.rand(30, 70) * 4, torch.rand(2, 30) > 0.4
-    ours = pretraining_loss(*scorer.member_logits(features, keep)[0].sigmoid(), 0.005)
+    ours = pretraining_loss(*scorer.network(features, keep)[0].sigmoid(), 0.005)
     theirs = reference.stage1_loss(features, keep, 0.005)
     assert ours.item() == pytest.approx(theirs.item(), rel=1e-4)
     (ours + theirs).backward()
@@ -61,12 +68,14 @@ def test_the_papers_size():
 
 def test_scoring_in_blocks_changes_nothing(monkeypatch):
     scorer, features = Scorer(FeatureSpec(8)), np.random.default_rng(0).random((20, 8))
-    monkeypatch.setattr(network, "row_blocks", lambda *_, **__: [slice(0, 7), slice(7, 8), slice(8, 20)])
+    monkeypatch.setattr(
+        "trimmer_pretrain.network.scorer.row_blocks", lambda *_: [slice(0, 7), slice(7, 8), slice(8, 20)]
+    )
     assert scorer.score(features) == pytest.approx(scorer(features).detach().numpy(), abs=1e-6)
 
 
 def test_checkpoint_round_trip():
-    scorer = Scorer(FeatureSpec(8, 25.0, "timm/x"), PLUS_ARCHITECTURE, seed=3)
+    scorer = Scorer(FeatureSpec(8, 25.0, "timm/x"), RECIPES["plus"].architecture, seed=3)
     save_checkpoint("c.safetensors", scorer, {"seed": 3})
     loaded, features = load_checkpoint("c.safetensors", scorer.spec), np.random.default_rng(0).random((20, 8))
     assert np.array_equal(loaded.scorer.score(features), scorer.score(features)) and loaded.training == {"seed": 3}

@@ -1,4 +1,3 @@
-import dataclasses
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -6,15 +5,16 @@ import numpy as np
 import pytest
 import torch
 from editing import edit
+from training import pretraining
 
 from trimmer_benchmarks.speed.precision import EmulatedBf16
 from trimmer_env.data.dataset import open_dataset
 from trimmer_env.data.demo import demo_file
 from trimmer_env.evaluation import mean_metrics
+from trimmer_env.evaluation.catalogue import PROTOCOLS
 from trimmer_env.evaluation.options import DataOptions
 from trimmer_pretrain.checkpoint import load_checkpoint
 from trimmer_pretrain.device import choose_device
-from trimmer_pretrain.recipes import Stage1Options
 from trimmer_pretrain.stage1 import correlation_loss, draw_views, spread_loss
 
 GPU = choose_device().type != "cpu"
@@ -23,7 +23,7 @@ GPU = choose_device().type != "cpu"
 def held_out_tau(dataset="demo", **options):
     evaluator = DataOptions(str(dataset)).evaluator()
     data = evaluator.dataset
-    stage1 = dataclasses.replace(Stage1Options("plus", members=1, device="cpu"), **options).stage1(None, 15, data.spec)
+    stage1 = pretraining(data, "plus", members=1, **options)
     scorer = stage1.run(data, data.keys[:10], options.get("seed", 0)).scorer
     return mean_metrics(evaluator.evaluate({key: scorer.score(data.features(key)) for key in data.keys[10:]}).values())[
         "tau"
@@ -73,18 +73,20 @@ def test_constant_videos_and_empty_views_give_no_nan(small, change, ratio):
     edit(small, "features", change)
     edit(small, "features", lambda rows: rows[:1], ["video_1"])
     dataset = open_dataset(small)
-    result = Stage1Options(mask_ratio=(ratio,), motion_steps=5).stage1(None, 2).run(dataset, dataset.keys, 0)
+    result = pretraining(dataset, epochs=2, mask_ratio=(ratio,), motion_steps=5).run(dataset, dataset.keys, 0)
     assert np.isfinite([*result.training["losses"], *result.scorer.score(dataset.features("video_2"))]).all()
 
 
 def test_the_protocol_sets_the_papers_values_and_plus_has_one_setting():
-    paper = {name: Stage1Options().stage1(name, None).config for name in ("tvsum", "summe", None)}
+    paper = {
+        name: pretraining(open_dataset(), protocol=PROTOCOLS.get(name)).config for name in ("tvsum", "summe", None)
+    }
     assert [(c.mask_ratio, c.nu) for c in paper.values()] == [
         ((0.3, 0.3), 0.005),
         ((0.4, 0.4), 0.1),
         ((0.15, 0.5), 0.005),
     ]
-    assert len({Stage1Options("plus").stage1(name, None) for name in paper}) == 1
+    assert len({pretraining(open_dataset(), "plus", protocol=PROTOCOLS.get(name)) for name in paper}) == 1
 
 
 def test_command(small, trimmer, refused):
@@ -96,11 +98,14 @@ def test_command(small, trimmer, refused):
 
 
 def test_runs_that_share_a_cache_train_once_and_agree(small):
-    dataset, stage1, steps = open_dataset(small), Stage1Options("plus").stage1(None, 3), []
+    dataset, steps = open_dataset(small), []
+    stage1 = pretraining(dataset, "plus", 3)
 
     def run(_):
         return stage1.run(dataset, dataset.keys, 0, Path("shared"), lambda: steps.append(1)).scorer
 
     with ThreadPoolExecutor(3) as pool:
         scorers = list(pool.map(run, range(3)))
-    assert len(steps) == 3 * 5 and all(scorer.taps.equal(scorers[0].taps) for scorer in scorers)
+    assert len(steps) == 3 * 5 and all(
+        next(scorer.parameters()).equal(next(scorers[0].parameters())) for scorer in scorers
+    )

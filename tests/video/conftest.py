@@ -11,8 +11,9 @@ from downloads import skip_unless_cached
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_pretrain.checkpoint import save_checkpoint
 from trimmer_pretrain.network import Scorer
-from trimmer_pretrain.recipes import PLUS_ARCHITECTURE
-from trimmer_video import Summarizer
+from trimmer_pretrain.recipes import RECIPES
+from trimmer_video.analysis.analyser import Analyser
+from trimmer_video.analysis.settings import AnalysisSettings
 from trimmer_video.analysis.weights import DEFAULT_BACKBONE
 
 
@@ -29,7 +30,7 @@ def tiny(tmp_path_factory):
     inputs = {"tag": "random", "input_size": [3, 32, 32], "crop_pct": 0.875, "mean": [0.5] * 3, "std": [0.25] * 3}
     (folder / "config.json").write_text(json.dumps({"architecture": "test_resnet", "pretrained_cfg": inputs}))
     spec = FeatureSpec(network.num_features, extractor="timm/test_resnet.random")
-    save_checkpoint(folder / "scorer.safetensors", Scorer(spec, PLUS_ARCHITECTURE))
+    save_checkpoint(folder / "scorer.safetensors", Scorer(spec, RECIPES["plus"].architecture))
     return folder
 
 
@@ -58,6 +59,6 @@ def settings(tiny):
 
 @pytest.fixture(scope="session")
 def resnet50():
-    """Summarizers with the shipped model: as by default, and in fp32."""
+    """Analysers with the shipped model: as by default, and in fp32."""
     skip_unless_cached(DEFAULT_BACKBONE)
-    return Summarizer(), Summarizer(exact=True)
+    return Analyser(AnalysisSettings()), Analyser(AnalysisSettings(exact=True))

@@ -23,7 +23,7 @@ from trimmer_env.data.rows import unit_rows
 from trimmer_video import Summarizer, summarize
 from trimmer_video.analysis.shipped import SHIPPED_MODEL
 from trimmer_video.media.source import Source
-from trimmer_video.outputs import exports
+from trimmer_video.outputs import report
 
 PROBE = """<script>
 addEventListener("load", () => {
@@ -49,10 +49,11 @@ def test_every_output(trimmer, models):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_the_report_seeks_on_click_and_keeps_names_as_text(settings):
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_the_report_seeks_on_click_and_keeps_names_as_text(settings, dry_run):
     name = "<img src=x onerror=alert(1)> & é.mp4"
     media.write(name, 40)
-    first = summarize(name, "s.mp4", report="s.html", duration=9, **settings).segments[0]
+    first, second, *_ = summarize(name, "s.mp4", report="s.html", duration=9, dry_run=dry_run, **settings).segments
     Path("probe.html").write_text(Path("s.html").read_text().replace("</body>", PROBE + "</body>"))
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     flags += " --disable-component-update --disable-sync --dump-dom"
@@ -61,8 +62,9 @@ def test_the_report_seeks_on_click_and_keeps_names_as_text(settings):
     page = subprocess.run(
         [*command, Path("probe.html").absolute().as_uri()], capture_output=True, text=True, timeout=120
     )
+    position = second.start if dry_run else first.end - first.start
     by_clip, by_chart, heading, width = json.loads(html.unescape(re.search("<title>(.*)</title>", page.stdout)[1]))
-    assert (by_clip, by_chart - 1) == pytest.approx((first.end - first.start,) * 2, abs=0.1)
+    assert (by_clip, by_chart - 1) == pytest.approx((position, position), abs=0.1)
     assert heading == name and width > 0
 
 
@@ -183,10 +185,10 @@ def test_ctrl_c_that_a_library_swallows_still_stops(trimmer, models, settings, m
     ],
 )
 def test_the_reports_link_to_its_video(page, video, link):
-    assert exports.link_from(page, video) == link
+    assert report.link_from(page, video) == link
 
 
 def test_a_large_video_is_linked_from_the_report(settings, monkeypatch):
-    monkeypatch.setattr(exports, "EMBED_BYTES", 0)
+    monkeypatch.setattr(report, "EMBED_BYTES", 0)
     summarize(media.write("in.mp4", 3), "v/o.mp4", report="r/o.html", **settings)
     assert 'src="../v/o.mp4"' in Path("r/o.html").read_text()

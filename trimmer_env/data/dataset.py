@@ -3,30 +3,33 @@
 import functools
 import hashlib
 import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import h5py
 import numpy as np
 import platformdirs
 
-from trimmer_env.data.layout import as_text, check_links, natural_order, open_h5, read_numbers
-from trimmer_env.data.spec import RAW_NORM, FeatureSpec, feature_profile
-from trimmer_env.data.video import Video
+from trimmer_env.data.layout import as_text, check_links, natural_order, open_h5
+from trimmer_env.data.spec import FeatureSurvey
+from trimmer_env.data.streams import other_stream_names, read_stream, read_times
+from trimmer_env.data.video import MAIN_STREAM, Video
 from trimmer_env.support.errors import TrimmerError, require
 from trimmer_env.support.files import file_version
-from trimmer_env.support.limits import MAX_ROWS, MAX_WIDTH
 
-CACHE_BYTES = 256 * 2**20  # features past this are read from the file each time
+CACHE_BYTES = 256 * 2**20  # features past this are read from the file as they are needed
 
 
 class Dataset:
-    """The features of a set of videos. One pass checks them all; `features` then serves them by key."""
+    """A set of videos. One pass checks them all; `video` and `features` then serve them by key."""
 
     def __init__(self, source: Path | bytes, name: str) -> None:
         self.source, self.name = source, name
         self.lengths: dict[str, int] = {}
-        self.low = self.high = 0.0
-        self._cache: dict[str, np.ndarray] = {}
+        self._stream_widths: dict[str, int] = {}
+        self._videos: dict[str, Video] = {}
+        self._resident: dict[str, np.ndarray] = {}  # the main stream of as many videos as fit
+        self._latest: tuple[str, dict[str, np.ndarray]] = "", {}  # whatever else was read of one video
         with open_h5(source) as file:
             check_links(file)
             self.synthetic = bool(file.attrs.get("synthetic", False))
@@ -41,69 +44,91 @@ class Dataset:
     def title(self) -> str:
         return f"{self.name} (synthetic)" if self.synthetic else self.name
 
-    def features(self, key: str) -> np.ndarray:
+    def video(self, key: str) -> Video:
+        """Its streams are read when they are asked for, so the record itself is small."""
+        require(key in self._videos, f"{self.name} has no video {key!r}; use keys like {self.keys[0]!r}.")
+        return self._videos[key]
+
+    def features(self, key: str, stream: str = MAIN_STREAM) -> np.ndarray:
         """(n, width) float32, as stored. Read-only: it may be shared."""
-        if key in self._cache:
-            return self._cache[key]
-        with open_h5(self.source) as file:
-            return _read_features(file[key])
+        if stream == MAIN_STREAM and key in self._resident:
+            return self._resident[key]
+        latest_key, streams = self._latest
+        if latest_key != key:
+            streams = {}
+            self._latest = key, streams
+        if stream not in streams:
+            with open_h5(self.source) as file:
+                streams[stream] = read_stream(file[key], stream)
+        return streams[stream]
 
     @functools.cached_property
     def hashes(self) -> dict[str, str]:
         """Each video's `content_hash`."""
-        return {key: Video(key, self.features(key)).content_hash for key in self.keys}
+        return {key: video.content_hash for key, video in self._videos.items()}
 
     def _scan(self, file: h5py.File) -> None:
-        checksum, room = hashlib.sha256(), CACHE_BYTES
-        sums: np.ndarray | float = 0.0
-        squares = 0.0
-        widths: dict[int, str] = {}
-        kinds: dict[bool, str] = {}  # whether rows have unit length -> a video where that is so
+        survey, room = FeatureSurvey(self.name), CACHE_BYTES
+        main_checksum, other_checksum = hashlib.sha256(), hashlib.sha256()
+        found: dict[str, tuple[np.ndarray, _Streams]] = {}
         for key in sorted(file, key=natural_order):
             group = file[key]
             if not isinstance(group, h5py.Group) or not {"features", "picks", "n_frames"} & set(group):
                 continue
-            rows = _read_features(group)
-            widths.setdefault(rows.shape[1], key)
-            require(len(widths) == 1, f"{self.name} mixes feature widths {widths}; use one extractor.")
-            norms = np.sqrt(np.einsum("nd,nd->n", rows, rows))
-            require(np.isfinite(norms).all(), f"{key}: the features overflow float32; rescale them.")
-            if norms.any():
-                kinds.setdefault(bool(np.abs(norms[norms > 0] - 1).max() < 0.02), key)
+            rows = read_stream(group)
+            survey.add(key, rows)
             self.lengths[key] = len(rows)
-            sums, squares = sums + rows.sum(0, dtype=np.float64), squares + float(np.square(norms, dtype=float).sum())
-            self.low, self.high = min(self.low, float(rows.min())), max(self.high, float(rows.max()))
-            checksum.update(f"{key}{rows.shape}".encode())
-            checksum.update(rows.data)
+            main_checksum.update(f"{key}{rows.shape}".encode())
+            main_checksum.update(rows.data)
             if rows.nbytes <= room:
-                self._cache[key], room = rows, room - rows.nbytes
-        require(self.lengths, f"{self.name} has no group with 'features'; `trimmer extract` makes such files.")
-        require(
-            len(kinds) < 2,
-            f"{self.name} mixes unit-norm rows ({kinds.get(True)}) with raw ones ({kinds.get(False)}); "
-            "normalise all videos or none.",
-        )
+                self._resident[key] = rows
+                room -= rows.nbytes
+
+            times, names = read_times(group, len(rows)), other_stream_names(group)
+            other_checksum.update(times.data)
+            for name in names:
+                other_checksum.update(name.encode())
+                other_checksum.update(self._checked_stream(key, group, name).data)
+            found[key] = times, _Streams(self, key, (MAIN_STREAM, *names))
+        require(found, f"{self.name} has no group with 'features'; `trimmer extract` makes such files.")
+
         extractor, weights = (
             as_text(file.attrs[name]) if name in file.attrs else None for name in ("extractor", "extractor_weights")
         )
-        n, width = sum(self.lengths.values()), next(iter(widths))
-        rms = (squares / n / width) ** 0.5
-        profile = feature_profile(np.asarray(sums) / n, rms)
-        self.spec = FeatureSpec(width, RAW_NORM if True in kinds else 1.0, extractor, profile, rms, weights)
-        self.checksum = checksum.hexdigest()
+        self.spec = survey.spec(extractor, weights)
+        self.low, self.high = survey.low, survey.high
+        self._videos = {key: Video(key, times, streams, self.spec.scale) for key, (times, streams) in found.items()}
+        self.checksum = main_checksum.hexdigest()
+        """Of the keys and the main stream, which is all that Stage 1 reads."""
+        self.streams_checksum = other_checksum.hexdigest()[:16]
+        """Of the times and the other streams."""
+
+    def _checked_stream(self, key: str, group: h5py.Group, name: str) -> np.ndarray:
+        rows = read_stream(group, name)
+        n_rows, width = self.lengths[key], self._stream_widths.setdefault(name, rows.shape[1])
+        where = f"{key}: 'streams/{name}'"
+        require(
+            len(rows) == n_rows, f"{where} has {len(rows)} rows and 'features' has {n_rows}; give it the same rows."
+        )
+        require(rows.shape[1] == width, f"{where} is {rows.shape[1]} wide, and {width} before; use one extractor.")
+        require(np.isfinite(rows).all(), f"{where} overflows float32; rescale it.")
+        return rows
 
 
-def _read_features(group: h5py.Group) -> np.ndarray:
-    key = group.name.lstrip("/")
-    require("features" in group, f"{key} has no 'features'; extract it again or remove it.")
-    shape: tuple[int, ...] = getattr(group["features"], "shape", None) or (0,)
-    require(0 not in shape, f"{key} has empty features; extract it again or remove it.")
-    require(len(shape) == 2, f"{key} has features of shape {shape}; store them as rows x width.")
-    require(shape[0] <= MAX_ROWS, f"{key} has {shape[0]:,} rows, past the limit of {MAX_ROWS:,}; split it.")
-    require(shape[1] <= MAX_WIDTH, f"{key} is {shape[1]:,} wide, past the limit of {MAX_WIDTH:,}; pool it.")
-    rows = np.ascontiguousarray(read_numbers(group, "features"), dtype=np.float32)
-    rows.flags.writeable = False
-    return rows
+class _Streams(Mapping[str, np.ndarray]):
+    def __init__(self, dataset: Dataset, key: str, names: tuple[str, ...]) -> None:
+        self._dataset, self._key, self._names = dataset, key, names
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._names:
+            raise KeyError(f"{self._key} has no stream {name!r}; it has {', '.join(self._names)}")
+        return self._dataset.features(self._key, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def data_folder(data_dir: str | Path | None = None) -> Path:

@@ -29,7 +29,7 @@ def main(options: EvaluateOptions) -> None:
     scores = read_scores(options.scores, dataset)
     per_video = {key: metrics for key, metrics in evaluator.evaluate(scores).items() if metrics}
     unlabelled = f"{dataset.name} has no labels for these videos; pass --annotations, or use a labelled dataset."
-    require(per_video, " ".join(evaluator.notes) if evaluator.chance(scores) else unlabelled)
+    require(per_video, " ".join(evaluator.notes if evaluator.chance(scores) else [unlabelled, *evaluator.notes]))
     report = evaluator.report(per_video)
     if len(scores) < len(dataset.keys):
         report["notes"] = [*report["notes"], f"{options.scores} covers {len(scores)} of {len(dataset.keys)} videos."]
@@ -41,4 +41,5 @@ def main(options: EvaluateOptions) -> None:
     if options.json:
         print(json.dumps(report, indent=1))
     else:
-        show_metrics(f"{dataset.title}, {len(per_video)} videos, protocol {evaluator.protocol}:", rows)
+        title = f"{dataset.title}, {len(per_video)} videos, protocol {evaluator.protocol_name}:"
+        show_metrics(title, evaluator.titles, rows)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trimmer_env.data.dataset import open_dataset
-from trimmer_env.evaluation import Evaluator, Protocol
+from trimmer_env.evaluation.catalogue import PROTOCOLS, find_protocol
+from trimmer_env.evaluation.evaluator import Evaluator
 
 
 @dataclass(frozen=True)
@@ -15,10 +16,9 @@ class DataOptions:
     """Where names are looked up. Default: $TRIMMER_DATA, else the user's data folder."""
     annotations: Path | None = None
     """TVSum's ratings (.tsv or .mat) or SumMe's GT folder, for a dataset that lacks them."""
-    protocol: Protocol | None = None
-    """Default: that of --dataset tvsum or summe, else from the file's content."""
+    protocol: str | None = None
+    """tvsum, summe, or module:NAME. Default: that of --dataset tvsum or summe, else from the file's content."""
 
     def evaluator(self) -> Evaluator:
-        benchmarks: dict[str, Protocol] = {"tvsum": "tvsum", "summe": "summe"}
-        protocol = self.protocol or benchmarks.get(str(self.dataset).lower())
+        protocol = find_protocol(self.protocol) if self.protocol else PROTOCOLS.get(str(self.dataset).lower())
         return Evaluator(open_dataset(self.dataset, self.data_dir), self.annotations, protocol)

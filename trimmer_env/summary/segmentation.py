@@ -34,7 +34,10 @@ def kts(features: np.ndarray, vmax: float = 1.0) -> np.ndarray:
     penalties = counts * (slopes + vmax / 2)
     floor = np.zeros(n - 1)  # lower bound on the scatter at each count; inf once it is settled
     best, best_cost = np.zeros(0, dtype=np.int64), total
-    while len(unsettled := np.flatnonzero(floor + penalties < best_cost - 1e-9)):
+    while True:
+        unsettled = np.flatnonzero(floor + penalties < best_cost - 1e-9)
+        if not len(unsettled):
+            return best
         spaced = np.geomspace(unsettled[0] + 1, unsettled[-1] + 1, SLOPES_A_ROUND) - 1
         tried = np.unique(unsettled[np.searchsorted(unsettled, spaced.round())])
         for slope, (points, explained) in zip(slopes[tried], _pelt(rows, slopes[tried]), strict=True):
@@ -43,7 +46,6 @@ def kts(features: np.ndarray, vmax: float = 1.0) -> np.ndarray:
             if m and scatter + penalties[m - 1] < best_cost:
                 best, best_cost = points, scatter + penalties[m - 1]
         floor[tried] = np.inf
-    return best
 
 
 def _pelt(rows: np.ndarray, slopes: np.ndarray) -> list[tuple[np.ndarray, float]]:

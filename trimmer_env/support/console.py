@@ -10,21 +10,13 @@ from typing import Any
 from rich import box
 from rich import progress as bars
 from rich.console import Console
+from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
 from trimmer_env.support.errors import TrimmerError, describe, is_machine_failure
 from trimmer_env.support.interrupts import remembering_interrupts
 from trimmer_env.support.parsing import Options, parse_options
-
-METRIC_TITLES = {
-    "tau": "τ",
-    "rho": "ρ",
-    "f1": "F1",
-    "tau_scores": "τ scores",
-    "rho_scores": "ρ scores",
-    "reward": "reward",
-}
 
 
 def printable(text: str) -> str:
@@ -57,9 +49,10 @@ def progress(visible: bool = True) -> bars.Progress:
     )
 
 
-def show_metrics(title: str, rows: Mapping[str, Mapping[str, float]]) -> None:
-    columns = [name for name in METRIC_TITLES if any(name in row for row in rows.values())]
-    table = Table("", *(METRIC_TITLES[name] for name in columns), box=box.SIMPLE)
+def show_metrics(title: str, headings: Mapping[str, str], rows: Mapping[str, Mapping[str, float]]) -> None:
+    """A table of those figures in `headings` that any row has."""
+    columns = [name for name in headings if any(name in row for row in rows.values())]
+    table = Table("", *(escape(printable(headings[name])) for name in columns), box=box.SIMPLE)
     for label, row in rows.items():
         table.add_row(Text(printable(label)), *(f"{row[name]: .4f}" if name in row else "" for name in columns))
     say(title)

@@ -1,6 +1,7 @@
 """The one error type that all packages raise for bad input, and telling bad input from a failing machine."""
 
 import errno
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -39,6 +40,18 @@ def blame_input(message: Callable[[str], str], *kinds: type[Exception]) -> Itera
         if isinstance(error, TrimmerError) or is_machine_failure(error):
             raise
         raise TrimmerError(message(describe(error))) from error
+
+
+@contextmanager
+def blame_code(owner: str, when: str) -> Iterator[None]:
+    """Report what a user's code raises in one line. `owner` is such as "The agent 'my_module:Mine'"."""
+    try:
+        yield
+    except Exception as error:
+        if os.environ.get("TRIMMER_DEBUG") or is_machine_failure(error):
+            raise
+        hint = "" if isinstance(error, TrimmerError) else "; set TRIMMER_DEBUG=1 for the traceback."
+        raise TrimmerError(f"{owner} failed {when}: {describe(error)}{hint}") from error
 
 
 def describe(error: BaseException) -> str:

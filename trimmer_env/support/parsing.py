@@ -8,13 +8,17 @@ import re
 import sys
 import typing
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import tyro
 
 from trimmer_env.support.errors import TrimmerError, require
 
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
 Options = TypeVar("Options")
+Record = TypeVar("Record", bound="DataclassInstance")
 
 ALIASES = {"-o": "--out", "-h": "--help"}
 FLAG = re.compile(r"--[A-Za-z][\w-]*|-[A-Za-z]")
@@ -41,6 +45,11 @@ def parse_options(options: type[Options], prog: str, args: Sequence[str] | None)
         if not stop.code:
             raise
     raise TrimmerError(f"{_plain(panel.getvalue()):.300} (see `{prog} --help`).")
+
+
+def with_given(record: Record, **options: Any) -> Record:
+    """A copy of a dataclass with those options that were given, which is those that are not None."""
+    return dataclasses.replace(record, **{name: value for name, value in options.items() if value is not None})
 
 
 def _checked(options: Any, prog: str, args: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A user's own code, named as `module:attribute`."""
+"""Finding things by name: ours in a table, and a user's own as `module:attribute`."""
 
 import ast
 import importlib
@@ -6,14 +6,26 @@ import importlib.machinery
 import importlib.util
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from trimmer_env.support.errors import blame_input
+from trimmer_env.support.errors import blame_input, require
 from trimmer_env.support.files import digest, file_hash
 
 OUR_PACKAGES = {"trimmer_env", "trimmer_pretrain", "trimmer_agents", "trimmer_video", "trimmer_benchmarks"}
+
+
+def find_named(name: str, built_in: Mapping[str, Any], kind: str) -> Any:
+    """The table's entry, or the user's own. `kind` is for messages, such as "reward"."""
+    if name in built_in:
+        return built_in[name]
+    require(is_plugin(name), f"Unknown {kind} {name!r}; use {', '.join(built_in)}, or your own as module:Name.")
+    return load_plugin(name, kind)
+
+
+def is_plugin(name: str) -> bool:
+    return ":" in name
 
 
 def load_plugin(name: str, kind: str) -> Any:

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +13,7 @@ import threadpoolctl
 from trimmer_env.support.jobs import usable_cores
 from trimmer_video.analysis.weights import INTERPOLATIONS, Weights
 from trimmer_video.media.picture import Scaler, centre_crop, resampled
-from trimmer_video.media.source import Source
+from trimmer_video.media.source import FrameWatcher, Source
 
 if TYPE_CHECKING:
     from trimmer_video.analysis.backbone import Backbone
@@ -22,6 +21,8 @@ if TYPE_CHECKING:
 BATCH = 4
 UNCHANGED = 2  # grey levels: a frame that differs nowhere by more than this reuses the row before it
 THUMBNAIL_STEP = 6
+ROUGH_FROM = 2.5  # frames this many times the backbone's size lose their blocks in scaling
+MOST_WAITING = 12  # batches
 
 
 @dataclass(frozen=True)
@@ -47,21 +48,14 @@ class Extractor:
         """The backbone, or the error that loading it gave."""
         return self._backbone.result()
 
-    def watch(
-        self, path: Path, choose: Callable[[Source], np.ndarray], on_row: Callable[[], None]
-    ) -> tuple[Source, np.ndarray, Samples]:
-        """Sample the frames that `choose` picks. If that meets damage, once more, from only what decodes."""
-        source = Source(path)
-        picks = choose(source)
-        samples = self.sample(source, picks, on_row)
-        if source.needs_verifying:
-            n_frames, source = source.n_frames, Source(path, verify=True)
-            if source.n_frames != n_frames:
-                picks = choose(source)
-                samples = self.sample(source, picks, on_row)
-        return source, picks, samples
-
-    def sample(self, source: Source, picks: np.ndarray, on_row: Callable[[], None] = lambda: None) -> Samples:
+    def sample(
+        self,
+        source: Source,
+        picks: np.ndarray,
+        on_row: Callable[[], None] = lambda: None,
+        watcher: FrameWatcher | None = None,
+    ) -> Samples:
+        """`watcher` is shown every frame of the video, in the same pass."""
         weights = self.weights
         scale = Scaler(source.pixel_aspect, weights.short_side, INTERPOLATIONS[weights.interpolation], weights.squash)
         workers = min(usable_cores(), 16)
@@ -70,9 +64,9 @@ class Extractor:
         features, thumbnails = bytearray(), bytearray()
         batch, is_new, reference = [], [], None
         shape: tuple[int, ...] = ()  # of the first thumbnail, which the others get too
-        rough = not self.exact and source.short_side > 2.5 * self.weights.short_side
+        rough = not self.exact and source.short_side > ROUGH_FROM * weights.short_side
         try:
-            for _, frame in source.frames(picks, rough):
+            for _, frame in source.frames(picks, rough, watcher):
                 image = scale(frame)
                 thumbnail = image[::THUMBNAIL_STEP, ::THUMBNAIL_STEP]
                 shape = shape or thumbnail.shape
@@ -86,7 +80,7 @@ class Extractor:
                 if len(batch) == BATCH:
                     waiting.append(pool.submit(self._embed, np.stack(batch)))
                     batch = []
-                if len(waiting) > workers + 12:  # bounds the memory, and keeps the progress bar truthful
+                if len(waiting) > workers + MOST_WAITING:  # bounds the memory, and keeps the progress bar truthful
                     features += waiting.popleft().result().tobytes()
                 on_row()
             if batch:

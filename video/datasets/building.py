@@ -18,10 +18,10 @@ from trimmer_env.support.files import digest, file_hash, fitted_name
 from trimmer_env.support.jobs import run_jobs
 from trimmer_env.support.limits import MAX_ROWS
 from trimmer_env.support.outputs import FORCE, ForceOption, check_outputs, holds_ours
-from trimmer_video.analysis.features import Extractor
+from trimmer_video.analysis.features import Extractor, Samples
 from trimmer_video.analysis.weights import DEFAULT_BACKBONE, Weights, find_weights
 from trimmer_video.datasets.collection import Collection, dataset_output, next_number, rewriting
-from trimmer_video.media.source import Source
+from trimmer_video.media.source import Source, read_past_damage
 
 FORMAT_VERSION = 1
 
@@ -137,17 +137,18 @@ def _extract(parts: dict[Entry, Path], weights: Weights, options: BuildOptions) 
         videos, rows = bars.add_task("Videos", total=len(parts)), bars.add_task("")
 
         def extract(entry: Entry) -> None:
-            def choose(source: Source) -> np.ndarray:
+            def sample(source: Source) -> tuple[np.ndarray, Samples]:
                 picks = _picks(entry, source, options.stride)
                 bars.reset(rows, total=len(picks), description=printable(entry.path.name))
-                return picks
+                return picks, extractor.sample(source, picks, lambda: bars.advance(rows))
 
-            source, picks, samples = extractor.watch(entry.path, choose, lambda: bars.advance(rows))
+            source, (picks, samples) = read_past_damage(entry.path, sample)
             for note in source.notes:
                 warn(f"{entry.path.name}: {note}")
+            times = source.clock.player_times[picks, 0]
             picks, features = source.file_numbers[picks], samples.features
             timeline = Timeline(entry.n_frames or _n_frames(source), picks, np.append(0, picks[kts(features)]))
-            extra = {"video_name": printable(entry.path.stem), "fps": float(source.fps)}
+            extra = {"video_name": printable(entry.path.stem), "fps": float(source.fps), "times": times}
             extra |= entry.labels(timeline) if entry.labels else {}
             with rewriting(parts[entry]) as file:
                 write_video(file.create_group("video"), features, picks, timeline.change_points, **extra)

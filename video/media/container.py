@@ -75,6 +75,11 @@ def main_video(path: Path, container: av.container.InputContainer) -> av.VideoSt
     return stream
 
 
+def require_video(path: Path) -> None:
+    with open_media(path) as container:
+        main_video(path, container)
+
+
 def is_default(stream: av.stream.Stream) -> bool:
     return bool(stream.disposition & av.stream.Disposition.default)
 

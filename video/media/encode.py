@@ -10,17 +10,16 @@ import av
 import numpy as np
 from av.video.frame import PictureType
 
+from trimmer_video.media.clock import Clip, rising_runs
 from trimmer_video.media.framing import Framing
-from trimmer_video.media.picture import scaled_size
 from trimmer_video.media.sound import Sound, default_track
 from trimmer_video.media.source import Source
-from trimmer_video.planning.pieces import Clip
+from trimmer_video.media.stills import as_still, clearest, still_frames
 
 # The fastest preset, plus the cheap tools that it lacks: superfast's size, within 1 dB, in two thirds of its time.
 X264 = {"preset": "ultrafast", "crf": "22"}
 X264_TOOLS = "cabac=1:deblock=0,0:8x8dct=1"
 STEADY_S = 0.002  # frames whose lengths differ by no more than this have one rate, rounded
-STILL_SIDE = 180
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Encoded:
 
 def encode(source: Source, clips: list[Clip], path: Path, tag: str, on_frame: Callable[[], None]) -> Encoded:
     """Write an MP4 with `tag` as its comment. No clip may span one of the source's seams."""
-    numbers = np.concatenate([np.arange(clip.start, clip.end) for clip in clips])
+    numbers = _frame_numbers(clips)
     # The source's own clock, made fine enough for MP4: every frame keeps its exact length.
     finer = -(-1000 * source.time_base.numerator // source.time_base.denominator)
     time_base, lengths = source.time_base / finer, np.diff(source.ticks)[numbers] * finer
@@ -40,10 +39,9 @@ def encode(source: Source, clips: list[Clip], path: Path, tag: str, on_frame: Ca
     length_at = dict(zip(starts, lengths.tolist(), strict=True))
     # MP4 takes a track's length from its decoding times, and B-frames of unequal lengths make those wrong.
     b_frames = 2 if int(np.ptp(lengths)) * time_base <= STEADY_S else 0
-    decoded = (frame for _, frame in source.frames(numbers))
+    decoded = (frame for run in rising_runs(clips) for _, frame in source.frames(_frame_numbers(run)))
     first = next(decoded)
     framing, stills = Framing(first, source.pixel_aspect), []
-    still_size = scaled_size(framing.width, framing.height, STILL_SIDE)
     spans_s = [(float(source.sound_times[c.start, 0]), float(source.sound_times[c.end - 1, 1])) for c in clips]
     sounds = Sound.tracks(source)
     default, notes = default_track(sounds, spans_s)
@@ -64,24 +62,29 @@ def encode(source: Source, clips: list[Clip], path: Path, tag: str, on_frame: Ca
 
         remaining, stamps = itertools.chain([first], decoded), iter(starts)
         for clip in clips:
-            count, candidates = clip.end - clip.start, []
-            for index, frame in enumerate(framing.convert(itertools.islice(remaining, count))):
-                if index in (count // 4, count // 2, 3 * count // 4):
-                    candidates.append(frame.reformat(*still_size, "rgb24").to_ndarray().copy())
+            for_still, candidates = still_frames(clip), []
+            frames = framing.convert(itertools.islice(remaining, clip.end - clip.start))
+            for number, frame in enumerate(frames, clip.start):
+                if number in for_still:
+                    candidates.append(as_still(frame))
                 pts = next(stamps)
                 frame.pts, frame.time_base = pts, time_base
-                frame.pict_type = PictureType.NONE if index else PictureType.I
+                frame.pict_type = PictureType.I if number == clip.start else PictureType.NONE
                 mux(frame)
                 for track in tracks:
                     track.write_until(float(pts * time_base))
                 on_frame()
-            stills.append(max(candidates, key=np.std))  # not one from inside a fade
+            stills.append(clearest(candidates))
         mux(None)
         for track in tracks:
             track.finish()
     if any(sound.met_damage for sound in sounds):
         notes.append("Some of its sound is missing or does not decode; the summary is silent there.")
     return Encoded(stills, notes)
+
+
+def _frame_numbers(clips: list[Clip]) -> np.ndarray:
+    return np.concatenate([np.arange(clip.start, clip.end) for clip in clips])
 
 
 class _AudioTrack:
@@ -96,13 +99,13 @@ class _AudioTrack:
             self._stream.disposition = av.stream.Disposition.default
 
     def write_until(self, seconds: float) -> None:
-        while self._written <= seconds * self._sound.rate and (block := next(self._blocks, None)) is not None:
+        rate = self._sound.rate
+        while self._written <= seconds * rate:
+            block = next(self._blocks, None)
+            if block is None:
+                return
             frame = av.AudioFrame.from_ndarray(block, "fltp", self._sound.layout)
-            frame.sample_rate, frame.pts, frame.time_base = (
-                self._sound.rate,
-                self._written,
-                Fraction(1, self._sound.rate),
-            )
+            frame.sample_rate, frame.pts, frame.time_base = rate, self._written, Fraction(1, rate)
             self._output.mux(self._stream.encode(frame))
             self._written += frame.samples
 

@@ -7,6 +7,7 @@ import av
 import numpy as np
 
 from trimmer_env.support.console import printable
+from trimmer_video.media.clock import rising_runs
 from trimmer_video.media.container import decoded, is_default, open_media, packets, sound_streams
 from trimmer_video.media.source import Source
 
@@ -39,6 +40,12 @@ class Sound:
     def blocks(self, spans_s: Sequence[tuple[float, float]]) -> Iterator[np.ndarray]:
         """(channels, samples) float32 blocks that add up to exactly the spans' length; gaps are silent."""
         played_s = 0.0
+        for run in rising_runs(spans_s):
+            yield from self._rising_blocks(run, played_s)
+            for start_s, end_s in run:
+                played_s += end_s - start_s
+
+    def _rising_blocks(self, spans_s: Sequence[tuple[float, float]], played_s: float) -> Iterator[np.ndarray]:
         with closing(self._chunks(spans_s)) as chunks:
             chunk = next(chunks, None)
             for start_s, end_s in spans_s:

@@ -1,14 +1,16 @@
 """A video file as the frames that it can really show, one after the other."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
+from typing import TypeVar
 
 import av
 import numpy as np
 
 from trimmer_env.support.errors import require
 from trimmer_env.support.limits import MAX_ROWS
+from trimmer_video.media.clock import Clock
 from trimmer_video.media.colours import Colours
 from trimmer_video.media.container import (
     fraction,
@@ -24,12 +26,14 @@ from trimmer_video.media.timecode import frame_rate
 
 BRIDGED_S = 2.0  # neighbouring frames stand in for a shorter damaged stretch; a longer one is left out
 
+Result = TypeVar("Result")
+FrameWatcher = Callable[[int, av.VideoFrame], None]
+
 
 class Source:
-    """Frames are numbered in the order of display. Frame i lasts from `times[i]` to `times[i + 1]`.
+    """Its `clock` says when each frame is shown. What is absent or does not decode has no frames.
 
-    What is absent or does not decode has no frames and takes no time. `player_times` says where a player shows
-    each frame. With `verify`, or where the packets look damaged, the whole file is decoded once to find that out.
+    With `verify`, or where the packets look damaged, the whole file is decoded once to find that out.
     """
 
     def __init__(self, path: Path, verify: bool = False) -> None:
@@ -44,7 +48,7 @@ class Source:
         self.time_base, self.fps = index.time_base, frame_rate(index.shown, index.time_base, index.stated_rate)
         self.origin_s = float(int(index.shown[0]) * self.time_base)
         self._decoder, self._colours = Decoder(index), Colours()
-        self._verified = verify or index.looks_damaged
+        self.is_verified = verify or index.looks_damaged
         self._notes: list[str] = []
 
         spans, empty = np.diff(index.shown, append=index.end), index.empty_after()
@@ -58,39 +62,42 @@ class Source:
     @property
     def needs_verifying(self) -> bool:
         """Whether decoding has met damage whose extent is unknown."""
-        return self._decoder.met_damage and not self._verified
+        return self._decoder.met_damage and not self.is_verified
 
     @property
     def notes(self) -> list[str]:
         """What was left out of the picture, or is not as the file has it, in the frames decoded so far."""
-        patched = ["Some frames are damaged; they are patched, or neighbours stand in."] * self.needs_verifying
+        patched = ["Some frames are damaged; they are patched, or neighbours stand in."] if self.needs_verifying else []
         return [*self._notes, *patched, *self._colours.notes]
-
-    def frame_at(self, seconds: float) -> int:
-        """The last frame boundary, 0 to n_frames, at or before a time."""
-        return max(0, int(np.searchsorted(self.times, seconds + 1e-9, side="right")) - 1)
 
     def each_second(self, prefer_keyframes: bool = False) -> np.ndarray:
         """About one frame a second. A keyframe within a quarter second costs far less to decode."""
         keyframes = np.flatnonzero(np.isin(self._frame_pts, self.index.pts[self.index.is_key]))
-        key_times, picks, target = self.times[keyframes], [0], 1.0
+        key_times, picks, target = self.clock.times[keyframes], [0], 1.0
         while target < self.duration_s:
             low, high = np.searchsorted(key_times, [target - 0.25, target + 0.25])
             if prefer_keyframes and low < high:
                 target = float(key_times[low + np.abs(key_times[low:high] - target).argmin()])
-            picks.append(min(self.frame_at(target + 0.002), self.n_frames - 1))  # containers round to 1 ms
+            picks.append(min(self.clock.frame_at(target + 0.002), self.n_frames - 1))  # containers round to 1 ms
             target += 1
         return np.unique(picks)
 
     def frames(
-        self, numbers: np.ndarray, rough: bool = False, tone_map: bool = True
+        self, numbers: np.ndarray, rough: bool = False, watcher: FrameWatcher | None = None
     ) -> Iterator[tuple[int, av.VideoFrame]]:
         """A frame for each of these rising numbers, in colours that FFmpeg's scaler takes.
 
-        `rough` skips the deblocking filter: faster, and good enough for a much smaller copy.
+        `rough` skips the deblocking filter: faster, and good enough for a much smaller copy. A `watcher` is
+        shown every frame of the video on the way, without the cost of tone mapping.
         """
-        for number, frame in zip(numbers.tolist(), self._decoder.frames(self._frame_pts[numbers], rough), strict=True):
-            yield number, self._colours.convert(frame, tone_map)
+        decoded = np.arange(self.n_frames) if watcher else numbers
+        frames = self._decoder.frames(self._frame_pts[decoded], rough)
+        for number, is_wanted, frame in zip(decoded.tolist(), np.isin(decoded, numbers), frames, strict=True):
+            if watcher:
+                frame = self._colours.convert(frame, tone_map=False)
+                watcher(number, frame)
+            if is_wanted:
+                yield number, self._colours.convert(frame, tone_map=True)
 
     def _note_jumps(self, gaps: int, gaps_s: float) -> None:
         jumps = self.index.jumps_back + gaps * self.index.is_broadcast
@@ -105,7 +112,7 @@ class Source:
         keyframes = np.flatnonzero(np.isin(index.shown, index.pts[index.is_key]))
         if index.is_broadcast and index.is_timed and len(keyframes):  # a recording starts wherever the stream was
             dropped[: keyframes[0]] = True
-        lost = self._decoder.lost() if self._verified else dropped.copy()
+        lost = self._decoder.lost() if self.is_verified else dropped.copy()
         bridged_s = 0.0
         for first, last in np.flatnonzero(np.diff(lost, prepend=False, append=False)).reshape(-1, 2).tolist():
             if lengths_s[first:last].sum() > NEAR_S:  # the frames up to the next keyframe build on what is lost
@@ -118,7 +125,7 @@ class Source:
 
         absent_s = index.missing_s()
         missing_s = absent_s + lengths_s[dropped].sum()
-        if missing_s > NEAR_S or (missing_s and self._verified):
+        if missing_s > NEAR_S or (missing_s and self.is_verified):
             whole_s = absent_s + lengths_s.sum()
             self._notes.append(
                 f"{missing_s:.1f} s of its {whole_s:.1f} s are missing or do not decode; the rest is used."
@@ -141,15 +148,24 @@ class Source:
         self.file_numbers = kept = np.flatnonzero(usable[of_frame])
         """Each frame's number if the damaged ones are counted too."""
         self._frame_pts, starts, ends = shown[of_frame[kept]], starts[kept], ends[kept]
-        self.seams = np.flatnonzero(starts[1:] != ends[:-1]) + 1
-        """The frames before which something is left out."""
         self.ticks = np.append(0, np.cumsum(ends - starts))
-        self.times = self._seconds(self.ticks)
-        self.n_frames, self.duration_s = len(kept), float(self.times[-1])
         self.sound_times = self._seconds(np.stack([starts, ends], axis=1) - shown[0])
         """(frames, 2): each frame's start and end on the clock of the sound, from `origin_s`."""
-        closed_up = np.stack([self.times[:-1], self.times[1:]], axis=1)
-        self.player_times = closed_up if self.index.is_broadcast else self.sound_times
+        times, seams = self._seconds(self.ticks), np.flatnonzero(starts[1:] != ends[:-1]) + 1
+        closed_up = np.stack([times[:-1], times[1:]], axis=1)
+        self.clock = Clock(times, closed_up if self.index.is_broadcast else self.sound_times, seams, float(self.fps))
+        self.n_frames, self.duration_s = self.clock.n_frames, self.clock.duration_s
 
     def _seconds(self, ticks: np.ndarray) -> np.ndarray:
         return ticks * self.time_base.numerator / self.time_base.denominator
+
+
+def read_past_damage(path: Path, read: Callable[[Source], Result]) -> tuple[Source, Result]:
+    """Apply `read` to the file. If that meets damage, apply it once more, to only what decodes."""
+    source = Source(path)
+    result = read(source)
+    if source.needs_verifying:
+        n_frames, source = source.n_frames, Source(path, verify=True)
+        if source.n_frames != n_frames:
+            result = read(source)
+    return source, result

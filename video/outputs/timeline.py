@@ -9,10 +9,10 @@ from typing import Any
 from trimmer_env.support.console import printable
 from trimmer_video.media.source import Source
 from trimmer_video.media.timecode import frames_since_midnight
-from trimmer_video.planning.cut_list import Summary
+from trimmer_video.planning.cut_list import CutList
 
 
-def timeline(summary: Summary, source: Source, tag: str) -> bytes:
+def timeline(cuts: CutList, source: Source) -> bytes:
     """Clips refer to the source file, and count from its timecode, as editors expect."""
     rate, first_frame = float(source.fps), frames_since_midnight(source.timecode, source.fps)
     name = printable(source.path.stem)
@@ -26,16 +26,16 @@ def timeline(summary: Summary, source: Source, tag: str) -> bytes:
         )
 
     media = _named("ExternalReference.1", "", {}, target_url=source.path.absolute().as_uri())
-    media["available_range"] = span(0, summary.duration)
+    media["available_range"] = span(0, cuts.duration)
     clips = [
         _item("Clip.2", f"{name} {number}", {"trimmer": {"score": segment.score}}, span(segment.start, segment.end))
         | {"media_references": {"DEFAULT_MEDIA": media}, "active_media_reference_key": "DEFAULT_MEDIA"}
-        for number, segment in enumerate(summary.segments, 1)
+        for number, segment in enumerate(cuts.segments, 1)
     ]
     kinds = ("Video", "Audio") if source.has_audio else ("Video",)
     tracks = [_item("Track.1", kind, {}, None) | {"kind": kind, "children": clips} for kind in kinds]
     stack = _item("Stack.1", "tracks", {}, None) | {"children": tracks}
-    edit = _named("Timeline.1", name, {"trimmer": {"tag": tag}}, global_start_time=None, tracks=stack)
+    edit = _named("Timeline.1", name, {"trimmer": {"tag": cuts.tag}}, global_start_time=None, tracks=stack)
     return json.dumps(edit, indent=4).encode()
 
 

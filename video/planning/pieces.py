@@ -1,4 +1,4 @@
-"""Which stretches of a video to keep. The benchmark's rule prefers scraps; this one is for watching."""
+"""Which stretches of a video to keep, to the row. The benchmark's rule prefers scraps; this one is for watching."""
 
 import itertools
 from dataclasses import dataclass
@@ -6,84 +6,94 @@ from dataclasses import dataclass
 import numpy as np
 
 from trimmer_env.data.rows import unit_rows
-from trimmer_env.summary import Timeline, knapsack, kts
+from trimmer_env.summary import Timeline, knapsack
+from trimmer_video.media.clock import Clip
 
 LONGEST_PIECE_S = 6.0
-SCRAP = 0.05  # factor for a piece too short to be a clip
-SHOT_PENALTY = 0.5  # KTS's vmax: at one row a second, 1 merges a trailer's short shots
+FEWEST_PIECES = 3  # that a budget holds, where the shortest clip allows
+SCRAP_LENGTH, SCRAP_VALUE = 0.75, 0.05  # below this share of the shortest clip, a piece keeps that share of its value
 DUPLICATE = 0.8, 0.97  # cosines between which a piece goes from new to a repeat
+REPEAT_LOSS = 0.75  # of a repeat's value
+POOR = 0.9  # of the value of the last piece that fits when the best are taken first
+FINEST_UNIT_S, MOST_UNITS = 0.1, 20_000  # the knapsack counts time in whole units
+SLACK_S, SLACK_PARTS = 0.05, 0.03  # rows are not exactly a second apart
 
 
 @dataclass(frozen=True)
-class Clip:
-    """Frames from `start` up to, and without, `end`."""
+class Rows:
+    features: np.ndarray
+    picks: np.ndarray
+    """The frame of each row."""
+    shots: np.ndarray
+    """The first row of every shot but the first."""
+    worth: np.ndarray
+    """Each row's score times its appeal."""
+    wanted: np.ndarray
+    """Whether each row may be used."""
 
-    start: int
-    end: int
 
+def choose_pieces(rows: Rows, times: np.ndarray, budget_s: float, min_clip_s: float) -> list[Clip]:
+    """Clips that hold the budget, or one piece more, so that `fit` has something to trim.
 
-def plan(
-    features: np.ndarray,
-    worth: np.ndarray,
-    wanted: np.ndarray,
-    picks: np.ndarray,
-    times: np.ndarray,
-    budget_s: float,
-    min_clip_s: float,
-) -> list[Clip]:
-    """Clips that hold the budget, or one piece more, so that `cuts.fit` has something to trim.
-
-    Each row has features, `worth` (its score times its appeal), `wanted` (whether it may be used)
-    and its frame in `picks`. `times` has each frame's start, then the video's end.
+    `times` has each frame's start, then the video's end.
     """
-    edges = np.concatenate([[0], (picks[:-1] + picks[1:] + 1) // 2, [len(times) - 1]])  # the frames of each row
-    longest_s = max(min_clip_s, min(LONGEST_PIECE_S, budget_s / 3))
-    bounds = _pieces(features, wanted, times[edges], min_clip_s, longest_s)
-    lengths = np.diff(times[edges[bounds]])
-    values = Timeline(len(times) - 1, edges[:-1], edges[bounds[:-1]]).shot_means(worth)
-    values[lengths < 0.75 * min_clip_s] *= SCRAP
-    values[~wanted[bounds[:-1]]] = 0
-    directions = unit_rows(np.add.reduceat(unit_rows(features), bounds[:-1]))
-    values = _discount_repeats(values, directions, lengths, 2 * budget_s)
+    n_frames = len(times) - 1
+    row_edges = np.concatenate([[0], (rows.picks[:-1] + rows.picks[1:] + 1) // 2, [n_frames]])  # in frames
+    longest_s = max(min_clip_s, min(LONGEST_PIECE_S, budget_s / FEWEST_PIECES))
+    bounds = _piece_bounds(rows, times[row_edges], min_clip_s, longest_s)  # in rows
+    edges = row_edges[bounds]
+    lengths_s = np.diff(times[edges])
 
-    ranked, unit_s = np.argsort(-values, kind="stable"), max(0.1, budget_s / 20_000)
-    marginal = np.interp(budget_s, np.cumsum(lengths[ranked]), values[ranked])
-    offers = np.where(values >= 0.9 * marginal, values * lengths, 0)  # no poor piece, just because it fits a gap
-    chosen = knapsack(offers, np.ceil(lengths / unit_s - 1e-6), int(budget_s / unit_s))
-    for piece in ranked:
-        if lengths[chosen].sum() >= budget_s or not values[piece]:
-            break
-        chosen[piece] = True
+    values = Timeline(n_frames, row_edges[:-1], edges[:-1]).shot_means(rows.worth)
+    values[lengths_s < SCRAP_LENGTH * min_clip_s] *= SCRAP_VALUE
+    values[~rows.wanted[bounds[:-1]]] = 0
+    directions = unit_rows(np.add.reduceat(unit_rows(rows.features), bounds[:-1]))
+    values = _discount_repeats(values, directions, lengths_s, cover_s=2 * budget_s)
+
+    chosen = _fill(values, lengths_s, budget_s)
     runs = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
-    return [Clip(int(first), int(last)) for first, last in edges[bounds[runs]]]
+    return [Clip(int(first), int(last)) for first, last in edges[runs]]
 
 
-def _pieces(
-    features: np.ndarray, wanted: np.ndarray, edges_s: np.ndarray, min_s: float, longest_s: float
-) -> np.ndarray:
-    """Row bounds of the candidates: shots, with short ones joined and long ones split."""
-    n = len(features)
-    shots = kts(features, SHOT_PENALTY)
-    runs = [0, *(np.flatnonzero(np.diff(wanted)) + 1).tolist(), n]
+def _piece_bounds(rows: Rows, edges_s: np.ndarray, min_s: float, longest_s: float) -> np.ndarray:
+    """The candidates are shots, with short ones joined and long ones split. None mixes wanted rows with others."""
+    stretches = [0, *(np.flatnonzero(np.diff(rows.wanted)) + 1).tolist(), len(rows.wanted)]
     bounds = [0]
-    for first, last in itertools.pairwise(runs):
-        for row in [*shots[(shots > first) & (shots < last)].tolist(), last]:
+    for first, last in itertools.pairwise(stretches):
+        shots_inside = rows.shots[(rows.shots > first) & (rows.shots < last)].tolist()
+        for end in [*shots_inside, last]:
             start = bounds[-1]
-            length_s = edges_s[row] - edges_s[start]
-            if row == last or min(length_s, edges_s[last] - edges_s[row]) >= min_s - 0.05:
-                parts = max(1, min(int(np.ceil(length_s / longest_s)), int(length_s / min_s + 0.03), row - start))
-                bounds += [start + (row - start) * part // parts for part in range(1, parts + 1)]
+            length_s, rest_s = edges_s[end] - edges_s[start], edges_s[last] - edges_s[end]
+            if end != last and min(length_s, rest_s) < min_s - SLACK_S:
+                continue
+            parts_needed = int(np.ceil(length_s / longest_s))
+            parts_possible = min(int(length_s / min_s + SLACK_PARTS), end - start)
+            parts = max(1, min(parts_needed, parts_possible))
+            bounds += [start + (end - start) * part // parts for part in range(1, parts + 1)]
     return np.array(bounds)
 
 
-def _discount_repeats(values: np.ndarray, directions: np.ndarray, lengths: np.ndarray, cover_s: float) -> np.ndarray:
+def _discount_repeats(values: np.ndarray, directions: np.ndarray, lengths_s: np.ndarray, cover_s: float) -> np.ndarray:
     """Best first, each piece lowers the value of those like it. Pieces past `cover_s` cannot matter."""
-    original, values = values, values.copy()
+    discounted = values.copy()
     left, repeated = np.ones(len(values), bool), np.zeros(len(values))
-    while left.any() and lengths[~left].sum() < cover_s:
-        best = int(np.where(left, values, -1).argmax())
+    while left.any() and lengths_s[~left].sum() < cover_s:
+        best = int(np.where(left, discounted, -1).argmax())
         left[best] = False
-        repeat = np.interp(directions @ directions[best], DUPLICATE, (0, 1))
-        np.maximum(repeated, repeat, out=repeated)
-        values[left] = (original * (1 - 0.75 * repeated))[left]
-    return values
+        repeated = np.maximum(repeated, np.interp(directions @ directions[best], DUPLICATE, (0, 1)))
+        discounted[left] = (values * (1 - REPEAT_LOSS * repeated))[left]
+    return discounted
+
+
+def _fill(values: np.ndarray, lengths_s: np.ndarray, budget_s: float) -> np.ndarray:
+    """A bool for each piece: the knapsack's choice, then the best of the rest until the budget is reached."""
+    ranked = np.argsort(-values, kind="stable")
+    marginal = np.interp(budget_s, np.cumsum(lengths_s[ranked]), values[ranked])
+    offers = np.where(values >= POOR * marginal, values * lengths_s, 0)  # no poor piece, just because it fits a gap
+    unit_s = max(FINEST_UNIT_S, budget_s / MOST_UNITS)
+    chosen = knapsack(offers, np.ceil(lengths_s / unit_s - 1e-6), int(budget_s / unit_s))
+    for piece in ranked:
+        if lengths_s[chosen].sum() >= budget_s or not values[piece]:
+            break
+        chosen[piece] = True
+    return chosen

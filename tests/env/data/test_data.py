@@ -89,13 +89,15 @@ def test_huge_features_are_refused_unread(shape):
 def test_features_past_the_cache_come_from_the_file(small, monkeypatch):
     monkeypatch.setattr(datasets, "CACHE_BYTES", 0)
     dataset = datasets.open_dataset(small)
-    assert dataset.features("video_2") is not dataset.features("video_2")
+    first = dataset.features("video_2")
+    dataset.features("video_3")
+    assert dataset.features("video_2") is not first
     assert np.array_equal(dataset.features("video_2"), read(small, "features")["video_2"])
 
 
 def test_the_fields_file_name_is_found_and_sets_the_protocol(small):
     small.rename("eccv16_dataset_summe_google_pool5.h5")
-    assert DataOptions("summe", Path()).evaluator().protocol == "summe"
+    assert DataOptions("summe", Path()).evaluator().protocol_name == "summe"
 
 
 def test_missing_shots_come_from_kts(small):
@@ -106,7 +108,7 @@ def test_missing_shots_come_from_kts(small):
 def test_unnamed_extractors_are_told_apart_by_profile():
     one, other, noise = np.random.default_rng(0).gamma(1, 1, (3, 512))
     first, again, second = (FeatureSpec(512, profile=feature_profile(m, 1.0)) for m in (one, one + noise, other))
-    assert first.conflicts_with(second) and not first.conflicts_with(again)
+    assert first.difference(second) and not first.difference(again)
 
 
 @pytest.mark.parametrize("named", [True, False])
@@ -204,6 +206,6 @@ def test_files_made_by_other_people(real_data):
     ratings = real_data / "annotations/ydata-tvsum50.mat"
     evaluator = DataOptions(str(real_data / "user-made/unit-norm.h5"), annotations=ratings).evaluator()
     _, labels = next(evaluator.labels(["video_1"]))
-    assert np.array_equal(labels.user_scores, list(read_annotations(ratings).videos.values())[44])
+    assert np.array_equal(labels["user_scores"], list(read_annotations(ratings).videos.values())[44])
     assert evaluator.dataset.spec.scale == 25
     assert not DataOptions(str(real_data / "user-made/unlabelled.h5")).evaluator().labelled

@@ -45,14 +45,14 @@ def test_summe_protocol_equals_its_definition():
     evaluator = DataOptions(protocol="summe").evaluator()
     scores = activation(evaluator.dataset)
     for key, labels in evaluator.labels(["video_1", "video_2"]):
-        timeline, mean = Timeline(labels.n_frames, labels.picks, labels.shot_starts), labels.user_summary.mean(0)
+        timeline, mean = Timeline(labels.n_frames, labels.picks, labels.shot_starts), labels["user_summary"].mean(0)
         ours = np.repeat(select_shots(scores[key], timeline), timeline.shot_frames)
         found = evaluator.evaluate(scores)[key]
         assert found["tau"] == pytest.approx(stats.kendalltau(ours, mean)[0])
         assert found["rho"] == pytest.approx(stats.spearmanr(ours, mean)[0])
         assert found["tau_scores"] == pytest.approx(stats.kendalltau(scores[key], mean[labels.picks])[0])
         assert found["f1"] == pytest.approx(
-            max(2 * (ours & u).sum() / (ours.sum() + u.sum()) for u in labels.user_summary)
+            max(2 * (ours & u).sum() / (ours.sum() + u.sum()) for u in labels["user_summary"])
         )
 
 
@@ -105,14 +105,14 @@ def test_bad_scores(refused, text, cause):
 def test_a_files_name_does_not_choose_the_protocol(small, name, absent):
     edit(small, absent, lambda _: None)
     shutil.copy(small, f"{name}.h5")
-    protocols = {DataOptions(str(path)).evaluator().protocol for path in (small, f"{name}.h5")}
+    protocols = {DataOptions(str(path)).evaluator().protocol_name for path in (small, f"{name}.h5")}
     assert protocols == {"summe" if absent == "user_scores" else "tvsum"}
 
 
 @pytest.mark.parametrize(("name", "protocol"), [("tvsum-resnet18", "tvsum"), ("summe", "summe")])
 def test_the_benchmarks_are_recognised_under_any_name(real_data, name, protocol):
     shutil.copyfile(real_data / f"{name}.h5", "trip.h5")
-    assert DataOptions("trip.h5").evaluator().protocol == protocol
+    assert DataOptions("trip.h5").evaluator().protocol_name == protocol
 
 
 @pytest.mark.parametrize("shots", [None, [[0, 299], [300, 599]]])

@@ -3,9 +3,15 @@ import numpy as np
 import pytest
 
 from trimmer_benchmarks.speed import plain
-from trimmer_env import ENV_ID, rewards
+from trimmer_env import ENV_ID
 from trimmer_env.data import rows
-from trimmer_env.objective import Objective, VideoReward
+from trimmer_env.data.video import Video
+from trimmer_env.rewards.objective import Objective
+from trimmer_env.rewards.paper import EntropyTerms, entropy
+
+
+def terms(reward, features, selected):
+    return Objective(reward).prepare(Video.of(features))(selected)
 
 
 def case(seed):
@@ -18,20 +24,20 @@ def case(seed):
 @pytest.mark.parametrize("seed", range(60))
 def test_reward_equals_the_equations(seed):
     features, selected = case(seed)
-    assert VideoReward(Objective(), features)(features, selected)[0] == pytest.approx(plain.reward(features, selected))
+    assert terms("paper", features, selected)["reward"] == pytest.approx(plain.reward(features, selected))
 
 
 def test_known_values():
-    assert rewards.entropy(np.zeros((1, 8))) == pytest.approx([np.log(8)])
-    terms, selected = rewards.EntropyRewards(np.array([1.0, 2.0, 4.0])), np.array([True, False, True])
-    assert terms.ptrim(selected) == 0.5
-    assert terms.ptrim(selected, "selected") == 0.75
-    assert terms.rep(selected) == pytest.approx(np.exp(-1 / 3))
+    assert entropy(np.zeros((1, 8))) == pytest.approx([np.log(8)])
+    paper, selected = EntropyTerms(np.array([1.0, 2.0, 4.0])), np.array([True, False, True])
+    assert paper.ptrim(selected) == 0.5
+    assert paper.ptrim(selected, "selected") == 0.75
+    assert paper.rep(selected) == pytest.approx(np.exp(-1 / 3))
 
 
 def test_one_dominant_dimension_gives_a_finite_reward():
     features = np.eye(3) * 1e4
-    assert np.isfinite(VideoReward(Objective(), features)(features, np.ones(3, bool))).all()
+    assert np.isfinite(list(terms("paper", features, np.ones(3, bool)).values())).all()
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -40,7 +46,7 @@ def test_dr_dsn_equals_its_definition(seed):
     selected[0] = True
     units, picks = features / np.linalg.norm(features, axis=1, keepdims=True), np.flatnonzero(selected)
     expected = (plain.dr_dsn_diversity(units, picks) + plain.dr_dsn_representativeness(units, picks)) / 2
-    assert rewards.dr_dsn(features, selected) == pytest.approx(expected, abs=1e-5)
+    assert terms("dr-dsn", features, selected)["reward"] == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("n", [60, 2500])

@@ -24,7 +24,7 @@ from trimmer_env.data.spec import FeatureSpec, feature_profile
 from trimmer_pretrain.checkpoint import save_checkpoint
 from trimmer_pretrain.metadata import read_metadata
 from trimmer_pretrain.network import Scorer
-from trimmer_pretrain.recipes import PLUS_ARCHITECTURE
+from trimmer_pretrain.recipes import RECIPES
 from trimmer_video.analysis import features
 from trimmer_video.analysis.backbone import Backbone
 from trimmer_video.analysis.features import Extractor
@@ -74,10 +74,10 @@ def test_a_model_for_other_features_of_the_same_width_is_refused(tiny, trimmer, 
     unnamed = dataclasses.replace(spec, extractor=None, weights=None)
     command = ("summarize", "in.mp4", "--model", "m", *backbone)
     for fitting in (spec, unnamed):
-        save_checkpoint("m", Scorer(fitting, PLUS_ARCHITECTURE))
+        save_checkpoint("m", Scorer(fitting, RECIPES["plus"].architecture))
         trimmer(*command)
     for other in (dataclasses.replace(spec, weights="other"), dataclasses.replace(unnamed, rms=spec.rms * 10)):
-        save_checkpoint("m", Scorer(other, PLUS_ARCHITECTURE))
+        save_checkpoint("m", Scorer(other, RECIPES["plus"].architecture))
         assert "other features" in refused(*command)
 
 
@@ -96,7 +96,9 @@ def test_unnamed_features_are_told_apart_by_their_profile(weights):
 
 def test_real_features_of_another_resnet18_are_refused(real_data, refused):
     skip_unless_cached("timm/resnet18.a1_in1k")
-    save_checkpoint("m", Scorer(dataclasses.replace(open_dataset("summe").spec, rms=None), PLUS_ARCHITECTURE))
+    save_checkpoint(
+        "m", Scorer(dataclasses.replace(open_dataset("summe").spec, rms=None), RECIPES["plus"].architecture)
+    )
     assert "unrelated" in refused(
         "summarize", media.write("in.mp4", 3), "--model", "m", "--backbone", "resnet18.a1_in1k"
     )

@@ -23,6 +23,7 @@ def lengths(path="own.h5"):
 def test_extract_then_train_then_summarize(clips, trimmer, backbone, tiny):
     trimmer("extract", clips, "-o", "own.h5", *backbone)
     assert read("own.h5", "picks")["video_1"].tolist() == [0, 25, 50, 75, 100]
+    assert read("own.h5", "times")["video_1"].tolist() == [0, 1, 2, 3, 4]
     assert gym.make(ENV_ID, dataset="own.h5").unwrapped.videos == ["video_1", "video_2", "video_3"]
     trimmer("train", "--dataset", "own.h5", "--recipe", "plus", "--out", "r")
     trimmer("summarize", "clips/clip 3.mp4", "-o", "s.mp4", "--model", "r/fold_0.safetensors", "--backbone-dir", tiny)

@@ -39,7 +39,7 @@ def test_fetch_tvsum_resumes_a_broken_download(trimmer, refused, backbone, serve
     assert server.sent == Path("t.tgz").stat().st_size
     assert np.array_equal(read("data/tvsum.h5", "user_scores")["video_2"], official["-aa_id"])
     evaluator = DataOptions("data/tvsum.h5").evaluator()
-    assert evaluator.shots == "kts" and evaluator.protocol == "tvsum"
+    assert evaluator.shots == "kts" and evaluator.protocol_name == "tvsum"
     expected = (official["zz-id"][:, ::15].mean(0) - 1) / 4
     assert read("data/tvsum.h5", "gtscore")["video_1"] == pytest.approx(expected)
 

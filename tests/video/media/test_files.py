@@ -11,10 +11,10 @@ from media import setting
 
 from trimmer_env import TrimmerError
 from trimmer_video import summarize
+from trimmer_video.media.clock import Clip
 from trimmer_video.media.encode import encode
 from trimmer_video.media.picture import Scaler
 from trimmer_video.media.source import Source
-from trimmer_video.planning.pieces import Clip
 
 KINDS = {
     "plain.mp4": {},
@@ -53,7 +53,9 @@ def test_the_summary_holds_exactly_the_frames_that_it_names(name, settings):
     assert 0.85 <= summary.kept_s / (0.4 * summary.duration) <= 1 + 1e-6
 
     originals, shown = media.frames(source), media.frames(out)
-    times = [f.time - originals[0].time for f in originals] if name == "variable.mp4" else Source(source).times[:-1]
+    times = (
+        [f.time - originals[0].time for f in originals] if name == "variable.mp4" else Source(source).clock.times[:-1]
+    )
     kept = [
         f
         for f, t in zip(originals, times, strict=True)

@@ -85,7 +85,7 @@ def test_hdr_is_tone_mapped_for_the_video_the_stills_and_the_backbone(settings):
     green, tags = np.full((64, 96, 3), (110, 170, 110), np.uint8), {"color_primaries": 9, "color_trc": 18}
     media.write("in.mp4", 2, pix_fmt="yuv420p10le", picture=lambda _: green, prepare=setting(colorspace=9, **tags))
     summarizer, seen = Summarizer(**settings), []
-    backbone = summarizer.extractor.wait()
+    backbone = summarizer.analyser.extractor.wait()
     normalise = backbone.normalise
     backbone.normalise = lambda images: seen.append(images) or normalise(images)
     with pytest.warns(UserWarning, match="HDR"):

@@ -11,7 +11,8 @@ import pytest
 from PIL import Image
 
 from trimmer_env import TrimmerError
-from trimmer_video import pipeline, summarize
+from trimmer_video import summarize
+from trimmer_video.outputs import writer
 
 OUTPUTS = {"-o": "s.mp4", "--json": "s.json", "--storyboard": "s.jpg", "--report": "s.html", "--otio": "s.otio"}
 ALL = [word for pair in OUTPUTS.items() for word in pair]
@@ -67,13 +68,13 @@ def test_the_models_are_inputs_too(refused, models, tiny):
 
 def test_a_file_that_appears_during_the_work_is_kept(refused, models, monkeypatch):
     media.write("in.mp4", 2)
-    encode = pipeline.encode
+    encode = writer.encode
 
     def meanwhile(*args):
         Path("s.json").write_text("mine")
         return encode(*args)
 
-    monkeypatch.setattr(pipeline, "encode", meanwhile)
+    monkeypatch.setattr(writer, "encode", meanwhile)
     assert "--force" in refused("summarize", "in.mp4", *ALL, *models)
     assert [path.read_text() for path in Path().glob("s.*")] == ["mine"]
 
@@ -81,7 +82,7 @@ def test_a_file_that_appears_during_the_work_is_kept(refused, models, monkeypatc
 def as_released():
     """Leave the side files with only what 0.2.0 wrote: no tag."""
     summary, timeline = (json.loads(Path(name).read_text()) for name in ("s.json", "s.otio"))
-    del summary["tag"], summary["notes"]
+    summary = {name: summary[name] for name in ("format_version", "duration", "segments", "times", "scores")}
     Path("s.json").write_text(json.dumps(summary))
     Path("s.otio").write_text(json.dumps(timeline | {"metadata": {}}))
     Path("s.html").write_text(re.sub('<meta name="generator".*\n', "", Path("s.html").read_text()))

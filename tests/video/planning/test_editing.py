@@ -6,10 +6,13 @@ import media
 import numpy as np
 import pytest
 
+from trimmer_env.summary import kts
 from trimmer_video import summarize
+from trimmer_video.analysis.analyser import SHOT_PENALTY
 from trimmer_video.analysis.appeal import CARD, appeal
-from trimmer_video.planning.cuts import Scan, fit
-from trimmer_video.planning.pieces import plan
+from trimmer_video.planning.fitting import fit
+from trimmer_video.planning.pieces import Rows, choose_pieces
+from trimmer_video.planning.scan import Scan
 
 
 def card():
@@ -18,10 +21,14 @@ def card():
     return picture
 
 
+def rows(features, picks, worth):
+    return Rows(features, picks, kts(features, SHOT_PENALTY), worth, np.ones(len(picks), bool))
+
+
 def planned(features, worth, budget_s, fps=25):
     n = len(features)
-    return plan(
-        features, worth, np.ones(n, bool), np.arange(n) * fps, np.arange(n * fps + 1) / fps, budget_s, min(2, budget_s)
+    return choose_pieces(
+        rows(features, np.arange(n) * fps, worth), np.arange(n * fps + 1) / fps, budget_s, min(2, budget_s)
     )
 
 
@@ -36,7 +43,7 @@ def test_clips_fill_the_budget_and_never_flash(seed):
     features = rng.normal(size=(len(bounds), 32))[shot] + rng.normal(0, 0.1, (len(picks), 32))
     worth, budget_s = rng.uniform(0.25, 1, len(bounds))[shot], times[-1] * rng.choice([0.05, 0.15, 0.5, 0.9])
     min_s, found = min(2, budget_s), Scan(np.isin(np.arange(n_frames), bounds), np.ones(n_frames, bool))
-    rough = plan(features, worth, np.ones(len(picks), bool), picks, times, budget_s, min_s)
+    rough = choose_pieces(rows(features, picks, worth), times, budget_s, min_s)
     clips = fit(rough, found, np.interp(np.arange(n_frames), picks, worth), times, budget_s, min_s)
 
     lengths = [(clip.end - clip.start) / fps for clip in clips]

@@ -1,15 +1,20 @@
-"""Rewards of a selection. `selected` is always a bool for each row of the video."""
+"""The paper's reward (Sections 3.2 and 3.5). `selected` is always a bool for each row of the video."""
 
+import functools
+import math
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from trimmer_env.data.rows import row_blocks, unit_rows
+from trimmer_env.data.rows import row_blocks
+from trimmer_env.data.video import Video
+from trimmer_env.rewards.reward import PreparedReward, Terms
+from trimmer_env.support.errors import require
 
 Delta = Literal["video", "selected"]
 
 ENTROPY_FLOOR = 1e-6  # Eq. 1 divides by the entropy, which is 0 where one dimension dominates
-DR_DSN_WINDOW = 20
 
 
 def entropy(features: np.ndarray, temperature: float = 1.0) -> np.ndarray:
@@ -29,7 +34,7 @@ def relative_change(entropies: np.ndarray) -> np.ndarray:
     return np.abs(np.diff(entropies, prepend=entropies[:1])) / np.maximum(entropies, ENTROPY_FLOOR)
 
 
-class EntropyRewards:
+class EntropyTerms:
     """The paper's two terms for one video. Whatever does not depend on the selection is computed once."""
 
     def __init__(self, entropies: np.ndarray) -> None:
@@ -54,28 +59,45 @@ class EntropyRewards:
         return float(np.exp(-nearest.mean()))
 
 
-def total_reward(ptrim: float, rep: float, lam: float) -> float:
-    """Eq. 6."""
-    return ptrim + lam * rep
+@dataclass(frozen=True)
+class PaperReward:
+    lam: float = 0.85
+    delta: Delta = "video"
+    temperature: float = 1.0
+
+    def __post_init__(self) -> None:
+        require(0 <= self.lam < math.inf, f"lam is {self.lam}; it must be 0 or more.")
+        require(0 < self.temperature < math.inf, f"temperature is {self.temperature}; it must be positive.")
+        require(self.delta in ("video", "selected"), f"Unknown delta {self.delta!r}; use video or selected.")
+
+    def total(self, ptrim: float, rep: float) -> float:
+        """Eq. 6."""
+        return ptrim + self.lam * rep
+
+    def entropy_terms(self, video: Video) -> EntropyTerms:
+        return EntropyTerms(entropy(video.features, self.temperature / video.scale))
+
+    def prepare(self, video: Video) -> PreparedReward:
+        return functools.partial(self._terms, self.entropy_terms(video))
+
+    def _terms(self, entropy_terms: EntropyTerms, selected: np.ndarray) -> Terms:
+        ptrim = entropy_terms.ptrim(selected, self.delta)
+        rep = entropy_terms.rep(selected)
+        return {"reward": self.total(ptrim, rep), "ptrim": ptrim, "rep": rep}
 
 
-def dr_dsn(features: np.ndarray, selected: np.ndarray) -> float:
-    """DR-DSN's reward (Zhou et al., 2018): the mean of diversity and representativeness, on unit rows."""
-    picks = np.flatnonzero(selected)
-    if not len(picks):
-        return 0.0
-    rows = unit_rows(features)
-    chosen, lengths = rows[picks], np.einsum("nd,nd->n", rows, rows)
-    near_similarity, distance = 0.0, 0.0
-    for block in row_blocks(len(rows), len(picks)):
-        cosines = rows[block] @ chosen.T
-        distance += float(((lengths[picks] - 2 * cosines).min(1) + lengths[block]).sum())
-        apart = np.abs(np.arange(len(rows))[block][selected[block], None] - picks)
-        near_similarity += float(cosines[selected[block]][(apart > 0) & (apart <= DR_DSN_WINDOW)].sum())
-    diversity = 1 - near_similarity / (len(picks) * (len(picks) - 1)) if len(picks) > 1 else 0.0
-    return (diversity + float(np.exp(-distance / len(rows)))) / 2
+@dataclass(frozen=True)
+class PtrimReward(PaperReward):
+    """R_PTRIM alone."""
+
+    lam: float = field(default=0.0, init=False)
 
 
-def novelty_reward(row_novelty: np.ndarray, selected: np.ndarray) -> float:
-    """The selected rows' `novelty`, summed and divided by N: unusual rows earn, and usual ones cost."""
-    return float(row_novelty @ selected) / len(selected)
+@dataclass(frozen=True)
+class RepReward(PaperReward):
+    """R_REP alone, unweighted."""
+
+    lam: float = field(default=1.0, init=False)
+
+    def total(self, ptrim: float, rep: float) -> float:
+        return rep

@@ -1,17 +1,15 @@
-"""How a summary is to be made, as a user gives it."""
+"""What a user wants of a summary."""
 
-import dataclasses
 import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
 
+from trimmer_env.summary import SUMMARY_RATIO
 from trimmer_env.support.errors import TrimmerError, require
-from trimmer_video.analysis.shipped import SHIPPED_MODEL
 
 
 def as_seconds(text: str) -> float:
@@ -49,24 +47,14 @@ def _typed_as(read: Callable[[str], float], metavar: str) -> Any:
 TIME, SHARE = _typed_as(as_seconds, "TIME"), _typed_as(as_share, "SHARE")
 
 
-@dataclass(frozen=True)
-class Settings:
+@dataclass(frozen=True, kw_only=True)
+class Wishes:
     ratio: Annotated[float | None, SHARE] = None
     """The share of the video to keep, as 0.15 or 15%. Default: 0.15."""
     duration: Annotated[float | None, TIME] = None
     """The time to keep, instead of a ratio: seconds, 1:30 or 1m30s."""
     min_clip: Annotated[float, TIME] = 2.0
     """The shortest clip, where the budget allows."""
-    model: Path | None = None
-    """A checkpoint from `trimmer train`. Default: the shipped one."""
-    backbone: str | None = None
-    """The timm model behind the checkpoint's features, where the checkpoint does not say."""
-    backbone_dir: Path | None = None
-    """A folder with the backbone's config.json and model.safetensors. Default: download it once."""
-    exact: bool = False
-    """Run the backbone in fp32 on every sampled frame. Slower on a CPU."""
-    device: str = "auto"
-    """auto (CUDA, then MPS, then the CPU), cpu, cuda, cuda:N or mps."""
 
     def __post_init__(self) -> None:
         ratio, duration = self.ratio, self.duration
@@ -76,18 +64,16 @@ class Settings:
         require(0 < self.min_clip < math.inf, f"--min-clip is {self.min_clip}; give seconds above 0.")
 
     @classmethod
-    def from_keywords(cls, keywords: dict[str, Any]) -> "Settings":
+    def as_typed(cls, **values: Any) -> "Wishes":
         """Takes times and shares as the command line does, too."""
-        names = [field.name for field in dataclasses.fields(cls)]
         readers = {"ratio": as_share, "duration": as_seconds, "min_clip": as_seconds}
-        for name in keywords:
-            require(name in names, f"There is no setting {name!r}; use {', '.join(names)}.")
-        values = dict(keywords)
-        for name, read in readers.items():
-            if isinstance(values.get(name), str):
-                values[name] = read(values[name])
-        return cls(**values)
+        return cls(**{name: readers[name](v) if isinstance(v, str) else v for name, v in values.items()})
+
+    def budget_s(self, duration_s: float) -> float:
+        return self.duration or (self.ratio or SUMMARY_RATIO) * duration_s
 
     @property
-    def checkpoint(self) -> Path:
-        return Path(self.model or SHIPPED_MODEL)
+    def identity(self) -> dict[str, float]:
+        """The same however the wishes were written."""
+        length = {"duration": self.duration} if self.duration else {"ratio": self.ratio or SUMMARY_RATIO}
+        return {name: float(value) for name, value in (length | {"min_clip": self.min_clip}).items()}

@@ -1,0 +1,101 @@
+"""The paper's network, wrapped in what a recipe may add: an ensemble, novelty and smoothing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from trimmer_env.data.rows import novelty, row_blocks, smooth_scores
+from trimmer_env.data.spec import FeatureSpec
+from trimmer_env.support.errors import require
+from trimmer_pretrain.metadata import Architecture
+from trimmer_pretrain.network.paper import Network
+from trimmer_pretrain.network.stored import accept_stored_names, stored_names
+
+NOVELTY_GAIN = 100.0  # lets the one novelty weight reach about 1 at the learning rate of the other weights
+BLOCK_VALUES = 2**23  # of the largest array while scoring: 32 MB
+
+
+class Scorer(nn.Module):
+    """(n, d) features, as the dataset stores them -> (n,) probabilities of selecting each row.
+
+    With the default `architecture` this is the paper's network and nothing else.
+    """
+
+    def __init__(self, spec: FeatureSpec, architecture: Architecture | None = None, seed: int = 0) -> None:
+        super().__init__()
+        self.spec, self.architecture = spec, architecture or Architecture()
+        self.network = Network(spec.width, self.architecture.hidden, self.architecture.members, seed)
+        self.novelty_weight = nn.Parameter(torch.zeros(())) if self.architecture.novelty else None
+        self.register_load_state_dict_pre_hook(accept_stored_names)
+
+    @property
+    def device(self) -> torch.device:
+        return self.network.conv1d.weight.device
+
+    def forward(self, features: Tensor | np.ndarray) -> Tensor:
+        return self.logits(features).sigmoid()
+
+    def logits(self, features: Tensor | np.ndarray) -> Tensor:
+        """(n,) log-odds of selecting each row: the policy of Stage 2."""
+        by_member = self.network(self.prepare(features))[:, 0]
+        return self._combined(by_member, features)
+
+    @torch.no_grad()
+    def score(self, features: np.ndarray) -> np.ndarray:
+        """(n,) importance in [0, 1], for a video of any length."""
+        logits = self._combined(self.infer(features), features)
+        scores = logits.cpu().double().sigmoid().numpy()  # in float64, so that confident rows do not tie at 1
+        return smooth_scores(features, scores) if self.architecture.smooth else scores
+
+    @torch.no_grad()
+    def infer(self, features: np.ndarray) -> Tensor:
+        """(members, n) logits, a block of rows at a time. Each block takes in its two neighbouring rows."""
+        parts = []
+        for block in row_blocks(len(features), max(self.network.conv1d.weight.shape), BLOCK_VALUES):
+            first = max(block.start - 1, 0)
+            logits = self.network(self.prepare(features[first : block.stop + 1]))[:, 0]
+            parts.append(logits[:, block.start - first : block.stop - first])
+        return torch.cat(parts, dim=1)
+
+    def prepare(self, features: Tensor | np.ndarray) -> Tensor:
+        """Scaled float32 rows on the network's device."""
+        require(
+            features.ndim == 2 and features.shape[1] == self.spec.width,
+            f"The scorer takes one video of shape (n, {self.spec.width}), not {tuple(features.shape)}.",
+        )
+        if isinstance(features, np.ndarray):
+            features = torch.from_numpy(np.require(features, np.float32, ["C", "W"]))
+        rows = features.to(self.device, torch.float32)
+        return rows if self.spec.scale == 1 else rows * self.spec.scale
+
+    @torch.no_grad()
+    def flip(self, members: Tensor) -> None:
+        """Turn p into 1 - p for the members where this (members,) bool is set."""
+        for parameter in self.network.output.parameters():
+            parameter[members] *= -1
+
+    def parameters(self, recurse: bool = True) -> Iterator[nn.Parameter]:
+        """In their stored order. A saved optimiser knows them by it, and a gradient's norm is rounded by it."""
+        places = {name: place for place, name in enumerate(stored_names(self.architecture).values())}
+        named = sorted(self.named_parameters(recurse=recurse), key=lambda item: places.get(item[0], len(places)))
+        return (parameter for _, parameter in named)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A Stable-Baselines3 .zip holds the scorer itself. One of 0.2.0 has no `network`, only its weights."""
+        super().__setstate__(state)
+        if not hasattr(self, "network"):
+            weights = self.state_dict()
+            vars(self).clear()
+            Scorer.__init__(self, state["spec"], state["architecture"])
+            self.load_state_dict(weights)
+
+    def _combined(self, by_member: Tensor, features: Tensor | np.ndarray) -> Tensor:
+        """The ensemble's mean logit, plus each row's novelty."""
+        logits = by_member.mean(0)
+        if self.novelty_weight is None:
+            return logits
+        rows = features if isinstance(features, np.ndarray) else features.detach().cpu().numpy()
+        return logits + NOVELTY_GAIN * self.novelty_weight * logits.new_tensor(novelty(rows))

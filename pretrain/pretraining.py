@@ -1,0 +1,91 @@
+"""Stage 1 from start to finish: a recipe in, and the trained, oriented network out."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import filelock
+
+from trimmer_env.data.dataset import Dataset
+from trimmer_env.support.files import digest
+from trimmer_env.support.parsing import with_given
+from trimmer_pretrain.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from trimmer_pretrain.device import Compute
+from trimmer_pretrain.metadata import Architecture
+from trimmer_pretrain.motion_start import follow_motion
+from trimmer_pretrain.network import Scorer
+from trimmer_pretrain.orientation import orient
+from trimmer_pretrain.recipes import Recipe
+from trimmer_pretrain.stage1 import Stage1Config, pretrain
+
+if TYPE_CHECKING:
+    from trimmer_env.evaluation import Protocol
+
+
+@dataclass(frozen=True)
+class Pretraining:
+    architecture: Architecture
+    config: Stage1Config
+    orient: bool
+    compute: Compute
+
+    @classmethod
+    def of(cls, recipe: Recipe, protocol: "Protocol | None", compute: Compute) -> "Pretraining":
+        """The mask ratio and ν are the recipe's, else the protocol's, else the paper's for other data."""
+        config = Stage1Config(recipe.pretrain_epochs, recipe.pretrain_lr, motion_steps=recipe.motion_steps)
+        if protocol:
+            ratio = protocol.mask_ratio
+            config = with_given(config, mask_ratio=None if ratio is None else (ratio, ratio), nu=protocol.nu)
+        ratios = recipe.mask_ratio or config.mask_ratio
+        config = with_given(config, mask_ratio=(ratios[0], ratios[-1]), nu=recipe.nu)
+        return cls(recipe.architecture, config, recipe.orient, compute)
+
+    def file_name(self, checksum: str, keys: Sequence[str], seed: int) -> str:
+        """Names the trained weights. Orientation and smoothing come after training, so their variants share them."""
+        shape = self.architecture.hidden, self.architecture.members, self.architecture.novelty
+        return digest([checksum, keys, seed, shape, vars(self.config), self.compute.identity]) + ".safetensors"
+
+    def untrained(self, dataset: Dataset, seed: int) -> Scorer:
+        return Scorer(dataset.spec, self.architecture, seed).to(self.compute.device)
+
+    def run(
+        self,
+        dataset: Dataset,
+        keys: Sequence[str],
+        seed: int,
+        cache: Path | None = None,
+        on_step: Callable[[], None] = lambda: None,
+    ) -> Checkpoint:
+        """The pretrained, oriented network. With `cache`, a folder, it is trained at most once."""
+        scorer = self.untrained(dataset, seed)
+        bf16 = self.compute.precision == "bf16"
+
+        def train() -> list[float]:
+            follow_motion(scorer, dataset, keys, self.config, seed)
+            return pretrain(scorer, dataset, keys, self.config, seed, bf16, on_step)
+
+        if cache is None:
+            losses = train()
+        else:
+            cache.mkdir(parents=True, exist_ok=True)
+            path = cache / self.file_name(dataset.checksum, keys, seed)
+            with filelock.FileLock(path.with_suffix(".lock")):
+                if not path.exists():
+                    save_checkpoint(path, scorer, {"losses": train()})
+            stored = load_checkpoint(path)
+            scorer.load_state_dict(stored.scorer.state_dict())
+            losses = stored.training["losses"]
+        training = {
+            "dataset": dataset.title,
+            "checksum": dataset.checksum,
+            "videos": list(keys),
+            "video_hashes": sorted({dataset.hashes[key] for key in keys}),
+            "seed": seed,
+            "compute": self.compute.identity,
+            "stage1": dataclasses.asdict(self.config),
+            "losses": losses,
+            "flipped": orient(scorer, dataset, keys, self.config.motion_steps > 0) if self.orient else None,
+        }
+        return Checkpoint(scorer, training)

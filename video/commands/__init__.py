@@ -1,0 +1,1 @@
+"""`trimmer summarize` and `trimmer render`."""
