@@ -39,8 +39,10 @@ def command_lines(page):
     return [words for words in lines if words and words[0] not in SETTING_UP]
 
 
-def my_agent():
-    return next(code for code in blocks(ROOT / "docs/agents.md", "python") if code.startswith("# my_agent.py"))
+def users_files():
+    """The examples that start with their file's name."""
+    examples = [code for page in PAGES for code in blocks(page, "python")]
+    return {code.split()[1]: code for code in examples if re.match(r"# \w+\.py\n", code)}
 
 
 def cut(command, options):
@@ -93,7 +95,7 @@ def make_stand_ins(text, stack, monkeypatch):
 @pytest.mark.parametrize("page", list(filter(command_lines, PAGES)), ids=lambda page: str(page.relative_to(ROOT)))
 def test_command_lines_run(page, trimmer, small_budgets, own_code, monkeypatch):
     lines = command_lines(page)
-    own_code({"my_agent.py": my_agent()})
+    own_code(users_files())
     with contextlib.ExitStack() as stack:
         placeholders = make_stand_ins(" ".join(map(" ".join, lines)), stack, monkeypatch)
         for line in lines:
@@ -123,7 +125,7 @@ def test_python_examples_run(name):
 
 
 def test_the_example_agent_learns_and_its_stage_1_is_not_saved_as_if_it_were_the_agent(trimmer, own_code):
-    own_code({"my_agent.py": my_agent()})
+    own_code(users_files())
     shown = trimmer("train", "--agent", "my_agent:MyAgent", "--pretrain-epochs", 5, "--fold", 0, "--out", "r")
     assert json.loads(Path("r/results.json").read_text())["tau"] > 0.2
     assert not Path("r/fold_0.safetensors").exists() and "save(self, path)" in shown.err
