@@ -9,6 +9,7 @@ from trimmer_agents.crossval import run_fold
 from trimmer_agents.curves import plot_curves, write_tensorboard
 from trimmer_agents.folder import claim_folder
 from trimmer_agents.options import TrainOptions
+from trimmer_agents.results import write_results
 from trimmer_agents.run import Run
 from trimmer_env.evaluation import mean_metrics
 from trimmer_env.support.console import progress, say, show_metrics, warn
@@ -34,9 +35,10 @@ def main(options: TrainOptions) -> dict[str, Any]:
         warn(note)
     _train(run)
 
-    results = run.write_results(evaluator)
-    for note in results["notes"][len(run.notes) :]:
-        warn(note)
+    results = write_results(run, evaluator)
+    for note in results["notes"]:
+        if note not in run.notes:
+            warn(note)
     curves = {f"fold {index}": record["curves"] for index, record in run.finished().items()}
     plot_curves(run.folder / "curves.png", f"{options.agent} on {dataset.title}", curves)
     rows = {f"fold {fold['fold']}": fold for fold in results["folds"]} if len(run.folds) > 1 else {}

@@ -1,10 +1,8 @@
-"""A run: settings checked and fixed before training, results gathered after it."""
+"""A run: its settings, checked and fixed before any training."""
 
 import dataclasses
 import json
-import platform
 import re
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +14,11 @@ from trimmer_agents.protocol import BUILT_IN, build_agent, load_agent
 from trimmer_agents.settings import AgentSettings
 from trimmer_env.data.dataset import Dataset
 from trimmer_env.data.folds import N_FOLDS, Fold, read_folds, seeded_folds, without_copies
-from trimmer_env.evaluation import Evaluator, Metrics, mean_metrics
-from trimmer_env.support.errors import require
-from trimmer_env.support.files import digest, read_json, write_json
+from trimmer_env.data.video import Video
+from trimmer_env.evaluation import Evaluator
+from trimmer_env.rewards.objective import Objective
+from trimmer_env.support.errors import blame_code, require
+from trimmer_env.support.files import digest, read_json
 from trimmer_env.support.plugins import is_plugin, plugin_hash
 from trimmer_pretrain.device import Compute, choose_compute
 from trimmer_pretrain.metadata import Architecture, checkpoint_hash
@@ -26,7 +26,6 @@ from trimmer_pretrain.network import Scorer
 from trimmer_pretrain.pretraining import Pretraining
 
 FORMAT_VERSION = 1
-LIBRARIES = ("trimmer-env", "torch", "numpy", "gymnasium", "stable-baselines3")
 NAME_LENGTH = 50  # characters of the dataset's, the agent's and the recipe's names in a default folder's
 
 
@@ -46,9 +45,7 @@ class Run:
         usable = starts_trained or not options.pretrained
         require(usable, f"The agent '{options.agent}' starts from an untrained network; drop --pretrained.")
         self.needs_stage1 = starts_trained and not options.pretrained
-        env_arguments = options.env_arguments(self.recipe)
         self.folds = self._choose_folds(evaluator)
-        evaluator.try_out()
         valid_fold = options.fold is None or 0 <= options.fold < len(self.folds)
         require(valid_fold, f"There is no fold {options.fold}; give 0 to {len(self.folds) - 1}.")
 
@@ -59,25 +56,10 @@ class Run:
             checkpoint = load_pretrained(options.pretrained, options, self.recipe, dataset)
             architecture, self.seen_before = checkpoint.scorer.architecture, checkpoint.hashes_seen(dataset)
 
-        stage1 = {"config": dataclasses.asdict(self.stage1.config), "orient": self.stage1.orient}
-        self.config: dict[str, Any] = {
-            "format_version": FORMAT_VERSION,
-            "data_checksum": dataset.checksum,
-            "streams": dataset.streams_checksum,
-            "agent": options.agent,
-            "seed": options.seed,
-            "compute": self.stage1.compute.identity,
-            "stage1": {"architecture": dataclasses.asdict(architecture)} | (stage1 if self.needs_stage1 else {}),
-            "pretrained": checkpoint_hash(options.pretrained) if options.pretrained else None,
-            "stage2": _stage2_in_effect(options.agent, self.settings, dataset, architecture),
-            "env": env_arguments,
-            "plugin_code": [plugin_hash(name) for name in (options.agent, self.recipe.reward) if is_plugin(name)],
-            "folds": digest([dataclasses.asdict(fold) for fold in self.folds]),
-        }
-        identity = digest(json.loads(json.dumps(self.config, default=str), parse_int=float))  # 1 and 1.0 are the same
-        parts = [part[:NAME_LENGTH] for part in (dataset.name, options.agent, options.recipe)]
-        name = re.sub(r"[^\w.-]+", "_", "-".join([*parts, f"seed{options.seed}"]))
-        self.folder = (options.out or parent / f"{name}-{identity[:8]}").absolute()
+        self.config = self._identity(dataset, architecture)
+        evaluator.try_out()
+        _try_out_reward(self.config["env"], dataset.video(self.folds[0].train[0]))
+        self.folder = (options.out or parent / self._default_name(dataset)).absolute()
         self.stage1_dir = (options.stage1_dir or self.folder / "stage1").absolute()
 
     @property
@@ -104,51 +86,30 @@ class Run:
     def finished(self) -> dict[int, dict[str, Any]]:
         return {k: self.record(k) for k in range(len(self.folds)) if self.fold_file(k).exists()}
 
-    def write_results(self, evaluator: Evaluator) -> dict[str, Any]:
-        """Evaluate every finished fold, and write scores.json and results.json."""
-        results, scores = self.results(evaluator, self.finished())
-        write_json(self.folder / "scores.json", scores, None)
-        write_json(self.folder / "results.json", results)
-        return results
-
-    def results(
-        self, evaluator: Evaluator, records: dict[int, dict[str, Any]]
-    ) -> tuple[dict[str, Any], dict[str, list[float]]]:
-        """The results of some finished folds, and their scores. A video that was tested twice is averaged."""
-        folds = []
-        by_video: dict[str, list[Metrics]] = {}
-        by_key: dict[str, list[list[float]]] = {}
-        for index, record in records.items():
-            metrics = evaluator.evaluate(record["scores"])
-            for key, scores in record["scores"].items():
-                metrics[key] = metrics.get(key, {}) | {"reward": record["rewards"][key]}
-                by_video.setdefault(key, []).append(metrics[key])
-                by_key.setdefault(key, []).append(scores)
-            details = {name: record.get(name) for name in ("device", "precision", "stage2_seconds", "episodes")}
-            folds.append({"fold": index, **mean_metrics(metrics.values()), "test": list(metrics), **details})
-        keys = [key for key in evaluator.dataset.keys if key in by_video]
-        leak = self._leak(evaluator.dataset, keys)
-        unsaved = dict.fromkeys(record["note"] for record in records.values() if record.get("note"))
-        results = evaluator.report({key: mean_metrics(by_video[key]) for key in keys}) | {
-            "held_out": not leak and not set(self.folds[0].train) & set(self.folds[0].test),
-            "notes": [*self.notes, *filter(None, [leak]), *unsaved],
-            "folds": folds,
-            "config": self.config,
-            "feature_scale": evaluator.dataset.spec.scale,
-            "versions": {"python": platform.python_version()} | {name: metadata.version(name) for name in LIBRARIES},
+    def _identity(self, dataset: Dataset, architecture: Architecture) -> dict[str, Any]:
+        options = self.options
+        stage1: dict[str, Any] = {"architecture": dataclasses.asdict(architecture)}
+        if self.needs_stage1:
+            stage1 |= {"config": dataclasses.asdict(self.stage1.config), "orient": self.stage1.orient}
+        return {
+            "format_version": FORMAT_VERSION,
+            "data_checksum": dataset.checksum,
+            "streams": dataset.streams_checksum,
+            "agent": options.agent,
+            "seed": options.seed,
+            "compute": self.stage1.compute.identity,
+            "stage1": stage1,
+            "pretrained": checkpoint_hash(options.pretrained) if options.pretrained else None,
+            "stage2": _stage2_in_effect(options.agent, self.settings, dataset, architecture),
+            "env": options.env_arguments(self.recipe),
+            "plugin_code": [plugin_hash(name) for name in (options.agent, self.recipe.reward) if is_plugin(name)],
+            "folds": digest([dataclasses.asdict(fold) for fold in self.folds]),
         }
-        return results, {key: np.mean(by_key[key], axis=0).tolist() for key in keys}
 
-    def _leak(self, dataset: Dataset, tested: list[str]) -> str | None:
-        """Why the `--pretrained` network keeps these videos from counting as held out, if it does."""
-        if self.seen_before is None:
-            return "The checkpoint does not record the content of its training videos, so ours count as not held out."
-        seen = sum(dataset.hashes[key] in self.seen_before for key in tested)
-        if seen:
-            return (
-                f"The checkpoint was trained on {seen} of the test videos (without labels), so they are not held out."
-            )
-        return None
+    def _default_name(self, dataset: Dataset) -> str:
+        identity = digest(json.loads(json.dumps(self.config, default=str), parse_int=float))  # 1 and 1.0 are the same
+        parts = [part[:NAME_LENGTH] for part in (dataset.name, self.options.agent, self.options.recipe)]
+        return re.sub(r"[^\w.-]+", "_", "-".join([*parts, f"seed{self.options.seed}", identity[:8]]))
 
     def _choose_folds(self, evaluator: Evaluator) -> list[Fold]:
         keys, options = evaluator.dataset.keys, self.options
@@ -178,6 +139,13 @@ def _reason_to_train_on_all(options: TrainOptions, evaluator: Evaluator) -> str 
     if len(evaluator.dataset.keys) < N_FOLDS:
         return f"fewer than {N_FOLDS} videos"
     return None
+
+
+def _try_out_reward(env_arguments: dict[str, Any], video: Video) -> None:
+    """So that a faulty reward fails now, and under its own name."""
+    objective = Objective(**env_arguments)
+    with blame_code(f"The reward {objective.name!r}", f"on {video.key}"):
+        objective.prepare(video)(np.arange(video.n_rows) % 2 == 0)
 
 
 def _stage2_in_effect(

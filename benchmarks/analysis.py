@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from trimmer_agents.results import results_of, write_results
 from trimmer_agents.run import Run
 from trimmer_benchmarks.execution import Study
 from trimmer_benchmarks.experiments import Experiment
@@ -91,10 +92,10 @@ def _estimates(table: Table) -> dict[str, Estimate]:
 
 def _results(run: Run, evaluator: Evaluator) -> dict[str, Any]:
     """Of the requested folds only: the run's folder may hold more, from another experiment."""
-    whole = run.write_results(evaluator)
+    whole = write_results(run, evaluator)
     if len(whole["folds"]) == len(run.requested):
         return whole
-    return run.results(evaluator, {index: run.record(index) for index in run.requested})[0]
+    return results_of(run, evaluator, {index: run.record(index) for index in run.requested})
 
 
 def _tables(by_seed: Sequence[Mapping[str, Metrics]], keys: Sequence[str], metrics: Iterable[str]) -> Table:

@@ -12,8 +12,10 @@ from trimmer_pretrain.recipes import Recipe, find_recipe
 @dataclass(frozen=True)
 class Stage1Options:
     recipe: str = "paper"
-    """paper: the published method with our additions (orientation, an anchor, gradient clipping). as-printed: the
-    paper with none of them. plus: a small ensemble, the novelty reward and smoothing. Or your own, as module:NAME."""
+    """paper: the published method with our additions (orientation, an anchor, gradient clipping).
+    as-printed: the paper with none of them.
+    plus: a small ensemble, the novelty reward and smoothing.
+    Or your own, as module:NAME."""
     seed: int = 0
     """Sets the folds, the initial weights and all sampling."""
     device: str = "auto"

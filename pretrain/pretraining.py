@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import filelock
+import numpy as np
 
 from trimmer_env.data.dataset import Dataset
 from trimmer_env.support.files import digest
@@ -35,11 +36,13 @@ class Pretraining:
     def of(cls, recipe: Recipe, protocol: "Protocol | None", compute: Compute) -> "Pretraining":
         """The mask ratio and ν are the recipe's, else the protocol's, else the paper's for other data."""
         config = Stage1Config(recipe.pretrain_epochs, recipe.pretrain_lr, motion_steps=recipe.motion_steps)
-        if protocol:
-            ratio = protocol.mask_ratio
-            config = with_given(config, mask_ratio=None if ratio is None else (ratio, ratio), nu=protocol.nu)
-        ratios = recipe.mask_ratio or config.mask_ratio
-        config = with_given(config, mask_ratio=(ratios[0], ratios[-1]), nu=recipe.nu)
+        for source in (protocol, recipe):
+            if source is None:
+                continue
+            config = with_given(config, nu=source.nu)
+            if source.mask_ratio is not None:
+                shares = np.ravel(source.mask_ratio).tolist()
+                config = with_given(config, mask_ratio=(shares[0], shares[-1]))
         return cls(recipe.architecture, config, recipe.orient, compute)
 
     def file_name(self, checksum: str, keys: Sequence[str], seed: int) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.support.errors import require
 from trimmer_env.support.plugins import find_named
@@ -29,8 +31,8 @@ class Recipe:
     # Stage 1.
     pretrain_epochs: int = 90
     pretrain_lr: float = 1e-5
-    mask_ratio: tuple[float, ...] | None = None
-    """(m,), the share of rows that a view masks, or (low, high) to draw it from. None takes the protocol's."""
+    mask_ratio: float | tuple[float, ...] | None = None
+    """The share of rows that a view masks, or (low, high) to draw it from. None takes the protocol's."""
     nu: float | None = None
     """The weight of the spread terms in Eq. 3. None takes the protocol's."""
     motion_steps: int = 0
@@ -53,9 +55,12 @@ class Recipe:
     """Fields above that differ on unit-norm features. Its `reinforce` adds to the recipe's own."""
 
     def __post_init__(self) -> None:
-        ratio = self.mask_ratio
-        valid_ratio = ratio is None or (len(ratio) in (1, 2) and 0 <= ratio[0] <= ratio[-1] <= 1)
-        require(valid_ratio, f"--mask-ratio is {ratio}; give one share from 0 to 1, or a low and a high one.")
+        if self.mask_ratio is not None:
+            shares = np.ravel(self.mask_ratio)
+            are_valid = len(shares) in (1, 2) and 0 <= shares[0] <= shares[-1] <= 1
+            require(
+                are_valid, f"--mask-ratio is {self.mask_ratio}; give one share from 0 to 1, or a low and a high one."
+            )
         require(self.nu is None or 0 <= self.nu < math.inf, f"--nu is {self.nu}; it must be 0 or more.")
         require(self.pretrain_epochs >= 0, f"Stage 1 cannot run {self.pretrain_epochs} epochs; give 0 or more.")
         require(0 < self.pretrain_lr < math.inf, f"pretrain_lr is {self.pretrain_lr}; it must be positive.")
@@ -66,6 +71,7 @@ class Recipe:
         require(isinstance(self.reward, str), "A recipe names its reward; write it as module:Name.")
         require(self.epochs >= 0, f"--epochs is {self.epochs}; give 0 or more.")
         require(self.episodes >= 1, f"--episodes is {self.episodes}; give 1 or more.")
+        require(not {"epochs", "episodes"} & set(self.reinforce), "Set the budget in the recipe's epochs and episodes.")
         unknown = ", ".join(set(self.unit_norm) - set(vars(self)))
         require(not unknown, f"A recipe has no field {unknown} for unit_norm to change; remove it.")
 

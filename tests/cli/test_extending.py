@@ -28,13 +28,17 @@ class Loud:
             return {"reward": self.lam * heard, "heard": heard, "last_s": last_s}
         return terms
 
+class Deaf:
+    def prepare(self, video):
+        return video.streams["speech"]
+
 def precision(labels):
     clicked = labels["clicks"] > 0
     return lambda scores: {"precision_at_5": clicked[np.argsort(scores)[-5:]].mean()}
 
 CLICKS = Protocol("clicks", [Metric({"precision_at_5": "P@5"}, "clicks", precision)], mask_ratio=0.2, nu=0.03)
 QUICK = Recipe(hidden=(16,), pretrain_epochs=1, reward="mine:Loud", epochs=25, episodes=8, reinforce={"lr": 0.02})
-WIDER = dataclasses.replace(RECIPES["plus"], members=2, pretrain_epochs=1, epochs=1)
+WIDER = dataclasses.replace(RECIPES["plus"], members=2, mask_ratio=0.1, pretrain_epochs=1, epochs=1)
 
 def faulty(returned):
     return Protocol("faulty", [Metric({"p": "P"}, "clicks", lambda labels: lambda scores: returned())])
@@ -91,6 +95,7 @@ def test_other_agents_get_the_recipes_budget_and_pretrain_takes_it_too(clicked, 
     assert load("r/fold_0.json")["episodes"] == 1 * 16 * 4
     trimmer("pretrain", *clicked, "--recipe", "mine:WIDER", "--out", "p")
     assert load_checkpoint("p").scorer.architecture.members == 2
+    assert load_checkpoint("p").training["stage1"]["mask_ratio"] == [0.1, 0.1]
 
 
 @pytest.mark.parametrize("experiment", ["recipes", "lambda", "scores"])
@@ -120,6 +125,7 @@ def test_another_stream_or_an_edited_recipe_is_another_run(clicked, small, trimm
         ("--recipe", "mine:TYPO", "no option anker"),
         ("--recipe", "mine:ABSENT", "Cannot import the recipe"),
         ("--reward", "mine:QUICK", "prepare(video)"),
+        ("--reward", "mine:Deaf", "The reward 'mine:Deaf' failed on video_"),
     ],
 )
 def test_a_faulty_record_is_named_before_training(clicked, refused, option, name, cause):

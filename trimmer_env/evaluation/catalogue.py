@@ -23,6 +23,7 @@ def find_protocol(name: str) -> Protocol:
 
 def protocol_by_content(dataset: Dataset, annotations: Annotations | None) -> Protocol | None:
     """The first protocol whose chief labels the dataset has, or whose benchmark it is a copy of."""
+    frame_counts: set[int] = set()
     with open_h5(dataset.source) as file:
         for protocol in PROTOCOLS.values():
             chief = protocol.labels[0]
@@ -30,8 +31,8 @@ def protocol_by_content(dataset: Dataset, annotations: Annotations | None) -> Pr
                 return protocol
             if any(has_labels(file[key], chief) for key in dataset.keys):
                 return protocol
-            counts = {read_labels(file[key], n_rows).n_frames for key, n_rows in dataset.lengths.items()}
-            matches = len(counts & protocol.frame_counts)
-            if matches > max(1, len(counts) / 2):  # one length alone could match by chance
+            frame_counts = frame_counts or {read_labels(file[key], n).n_frames for key, n in dataset.lengths.items()}
+            matches = len(frame_counts & protocol.frame_counts)
+            if matches > max(1, len(frame_counts) / 2):  # one length alone could match by chance
                 return protocol
     return None

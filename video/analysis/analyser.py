@@ -11,6 +11,7 @@ from trimmer_env.data.rows import unit_rows
 from trimmer_env.data.video import MAIN_STREAM, Video
 from trimmer_env.summary import kts
 from trimmer_env.support.console import progress as progress_bars
+from trimmer_env.support.errors import require
 from trimmer_env.support.files import digest, file_hash
 from trimmer_pretrain.metadata import checkpoint_hash, read_metadata
 from trimmer_video.analysis import cache
@@ -36,7 +37,7 @@ class Analyser:
     def __init__(self, settings: AnalysisSettings) -> None:
         self.settings = settings
         self._backbone = backbone_for(settings.checkpoint, settings.backbone)
-        self._model = checkpoint_hash(settings.checkpoint), dataclasses.asdict(read_metadata(settings.checkpoint).spec)
+        self._model = _model_identity(settings.checkpoint)
 
     @functools.cached_property
     def weights(self) -> Weights:
@@ -50,7 +51,10 @@ class Analyser:
     def scorer(self) -> "Scorer":
         from trimmer_pretrain.checkpoint import load_checkpoint
 
-        return load_checkpoint(self.settings.checkpoint).scorer
+        path = self.settings.checkpoint
+        scorer = load_checkpoint(path).scorer
+        require(_model_identity(path) == self._model, f"{path} changed while it was in use; start again.")
+        return scorer
 
     def key(self, path: Path) -> str:
         """Of all that decides the analysis. The device counts as it was typed: only torch could say what `auto` is."""
@@ -108,3 +112,8 @@ class Analyser:
             change=meter.change,
             contrast=meter.contrast,
         )
+
+
+def _model_identity(checkpoint: Path) -> tuple[str, dict[str, object]]:
+    """Its weights, and the features that it accepts."""
+    return checkpoint_hash(checkpoint), dataclasses.asdict(read_metadata(checkpoint).spec)

@@ -19,8 +19,7 @@ class AnalysisSettings:
     device: str = "auto"
     """auto (CUDA, then MPS, then the CPU), cpu, cuda, cuda:N or mps."""
     cache: bool = True
-    """Keep the analysis under $TRIMMER_CACHE, so that another summary of the file is quick. --no-cache neither
-    reads nor writes it."""
+    """Keep the analysis under $TRIMMER_CACHE, so that another summary of the file is quick."""
 
     @property
     def checkpoint(self) -> Path:

@@ -9,8 +9,9 @@ import media
 import numpy as np
 import pytest
 
+from trimmer_env import TrimmerError
 from trimmer_pretrain.checkpoint import load_checkpoint, save_checkpoint
-from trimmer_video import analyse, plan
+from trimmer_video import Summarizer, analyse, plan
 from trimmer_video.analysis import cache
 from trimmer_video.analysis.analyser import Analyser
 
@@ -55,6 +56,16 @@ def test_other_content_or_settings_are_analysed_anew(watched, tiny, change):
         (folder / "config.json").write_text((folder / "config.json").read_text().replace("0.25", "0.3"))
     analyse("in.mp4", exact=change == "exact", **settings)
     assert len(watched) == 2
+
+
+def test_a_model_that_is_replaced_in_use_is_not_cached_as_the_earlier_one(settings):
+    model = Path(shutil.copy(settings["model"], "model.safetensors"))
+    summarizer, scorer = Summarizer(**settings | {"model": model}), load_checkpoint(model).scorer
+    scorer.network.output.bias.data += 1
+    save_checkpoint(model, scorer)
+    with pytest.raises(TrimmerError, match="changed while it was in use"):
+        summarizer.run(media.write("in.mp4", 2))
+    assert not cache.folder().exists()
 
 
 def test_no_cache_neither_reads_nor_writes_it(trimmer, models, watched):
