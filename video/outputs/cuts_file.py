@@ -9,6 +9,7 @@ from typing import Any
 from trimmer_env.support.errors import TrimmerError, require
 from trimmer_env.support.files import digest, read_json
 from trimmer_env.support.limits import MAX_SEGMENTS
+from trimmer_video.media.folders import SUFFIXES
 from trimmer_video.planning.cut_list import CutList, Segment
 from trimmer_video.planning.wishes import as_seconds
 
@@ -36,6 +37,8 @@ def as_json(cuts: CutList) -> bytes:
 
 def read_cut_list(path: Path, source: Path | None = None) -> CutList:
     """`source` stands in where the file names none. Its notes are not read, since rendering finds them anew."""
+    is_video = path.suffix.lower() in SUFFIXES
+    require(not is_video, f"{path} is a video, not a cut list; make one with `trimmer summarize --dry-run --json`.")
     stored = read_json(path)
     is_cut_list = isinstance(stored, dict) and isinstance(stored.get("segments"), list)
     require(is_cut_list, f"{path} is not a cut list; use the file from `trimmer summarize --json`, or write {SHAPE}.")

@@ -138,6 +138,7 @@ def test_each_step_says_what_it_takes(numbered, settings):
     analysis = analyse(numbered, **settings)
     mistakes = {
         r"plan\(analyse\(path\)\)": lambda: plan("in.mp4"),
+        "is a video, not a cut list": lambda: render("in.mp4"),
         r"plan\(analysis\)": lambda: render(analysis),
         "use ratio, duration, min_clip": lambda: plan(analysis, exact=True),
         "no setting 'duration'": lambda: analyse(numbered, duration=3),
