@@ -1,7 +1,6 @@
 """A run: its settings, checked and fixed before any training."""
 
 import dataclasses
-import json
 import re
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from trimmer_env.data.video import Video
 from trimmer_env.evaluation import Evaluator
 from trimmer_env.rewards.objective import Objective
 from trimmer_env.support.errors import blame_code, require
-from trimmer_env.support.files import digest, read_json
+from trimmer_env.support.files import digest, digest_by_value, read_json
 from trimmer_env.support.plugins import is_plugin, plugin_hash
 from trimmer_pretrain.device import Compute, choose_compute
 from trimmer_pretrain.metadata import Architecture, checkpoint_hash
@@ -107,7 +106,7 @@ class Run:
         }
 
     def _default_name(self, dataset: Dataset) -> str:
-        identity = digest(json.loads(json.dumps(self.config, default=str), parse_int=float))  # 1 and 1.0 are the same
+        identity = digest_by_value(self.config)
         parts = [part[:NAME_LENGTH] for part in (dataset.name, self.options.agent, self.options.recipe)]
         return re.sub(r"[^\w.-]+", "_", "-".join([*parts, f"seed{self.options.seed}", identity[:8]]))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.support.errors import require
-from trimmer_env.support.parsing import Record, with_given
+from trimmer_env.support.parsing import Record
 from trimmer_pretrain.recipes import find_recipe
 
 
@@ -41,7 +41,7 @@ class AgentSettings:
             require(fits and name in fields, f"REINFORCE has no option {name}={value}; its defaults are {fields}.")
         budget = {"epochs": self.epochs, "episodes": self.episodes}
         rate = {} if self.lr is None else {"lr": self.lr}
-        return with_given(defaults, **{**recipe.reinforce, **budget, **rate, **self.options})
+        return dataclasses.replace(defaults, **{**recipe.reinforce, **budget, **rate, **self.options})
 
 
 def read_options(words: Sequence[str]) -> dict[str, Any]:

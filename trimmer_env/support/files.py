@@ -75,6 +75,11 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
+def digest_by_value(value: Any) -> str:
+    """A `digest` for which 1 and 1.0 are the same."""
+    return digest(json.loads(json.dumps(value, default=str), parse_int=float))
+
+
 def file_version(path: Path) -> tuple[int, ...]:
     """Changes when the file does, without reading it. It guards caches within a process, and identifies nothing."""
     status = path.stat()
@@ -86,7 +91,7 @@ def file_hash(path: Path) -> str:
     return _file_hash(path.absolute(), file_version(path))
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=2**14)  # a whole folder of videos, each of which is asked about several times
 def _file_hash(path: Path, _version: object) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -52,6 +52,17 @@ class Clock:
         return parts
 
 
+def joined(clips: Iterable[Clip]) -> list[Clip]:
+    """In the same order, with each clip that starts within the one before it, or right at its end, made part of it."""
+    found: list[Clip] = []
+    for clip in clips:
+        if found and found[-1].start <= clip.start <= found[-1].end:
+            found[-1] = Clip(found[-1].start, max(clip.end, found[-1].end))
+        else:
+            found.append(clip)
+    return found
+
+
 def rising_runs(spans: Sequence[Span]) -> list[list[Span]]:
     """Split wherever a span starts before the last one ends. Each run can then be read in one pass."""
     runs: list[list[Span]] = []

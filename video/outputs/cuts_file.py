@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from trimmer_env.support.errors import TrimmerError, require
-from trimmer_env.support.files import digest, read_json
+from trimmer_env.support.files import digest_by_value, read_json
 from trimmer_env.support.limits import MAX_SEGMENTS
 from trimmer_video.media.folders import SUFFIXES
 from trimmer_video.planning.cut_list import CutList, Segment
@@ -29,7 +29,7 @@ def as_json(cuts: CutList) -> bytes:
         "duration": cuts.duration,
     }
     segments = ",\n".join(f"  {json.dumps(dataclasses.asdict(segment))}" for segment in cuts.segments)
-    checksum = _checksum([dataclasses.asdict(segment) for segment in cuts.segments])
+    checksum = digest_by_value([dataclasses.asdict(segment) for segment in cuts.segments])
     tail = {"segments_hash": checksum, "notes": cuts.notes, "times": cuts.times, "scores": cuts.scores}
     entries = [*_entries(head), f' "segments": [\n{segments}\n ]', *_entries(tail)]
     return ("{\n" + ",\n".join(entries) + "\n}\n").encode()
@@ -66,12 +66,7 @@ def read_cut_list(path: Path, source: Path | None = None) -> CutList:
 
 def is_edited(stored: dict[str, Any]) -> bool:
     """Whether someone has changed the segments of a file that we wrote. One of 0.2.0 cannot tell."""
-    return "segments_hash" in stored and stored["segments_hash"] != _checksum(stored["segments"])
-
-
-def _checksum(segments: Any) -> str:
-    """The same after a program has saved 12.0 as 12."""
-    return digest(json.loads(json.dumps(segments), parse_int=float))
+    return "segments_hash" in stored and stored["segments_hash"] != digest_by_value(stored["segments"])
 
 
 def _entries(values: dict[str, Any]) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from trimmer_env.support.errors import require
 from trimmer_env.support.files import digest
-from trimmer_video.media.clock import Clip, Clock
+from trimmer_video.media.clock import Clip, Clock, joined
 
 TAG = "TRIMMER summary"
 OVERHANG_S = 1.0  # a segment may end this long after its source: people round up
@@ -75,7 +75,7 @@ class CutList:
             require(first < last, f"{name} holds no whole frame that decodes; lengthen it, or remove it.")
             clips.append(Clip(first, last))
         _refuse_overlaps(clips)
-        return clock.split_at_seams(_joined(clips))
+        return clock.split_at_seams(joined(clips))  # the sound must not fade where one goes straight on
 
 
 def summary_tag(*deciding: object) -> str:
@@ -90,14 +90,3 @@ def _refuse_overlaps(clips: list[Clip]) -> None:
             clips[earlier].end <= clips[later].start,
             f"Segments {earlier + 1} and {later + 1} overlap; join them into one, or shorten one.",
         )
-
-
-def _joined(clips: list[Clip]) -> list[Clip]:
-    """Where one clip goes straight on from the last, the sound must not fade between them."""
-    joined: list[Clip] = []
-    for clip in clips:
-        if joined and joined[-1].end == clip.start:
-            joined[-1] = Clip(joined[-1].start, clip.end)
-        else:
-            joined.append(clip)
-    return joined

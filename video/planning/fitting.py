@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trimmer_video.media.clock import Clip
+from trimmer_video.media.clock import Clip, joined
 from trimmer_video.planning.editor import ROUNDING_S, Editor
 from trimmer_video.planning.scan import MARGIN_S, Scan
 
@@ -20,16 +20,16 @@ def fit(
     for index, clip in enumerate(kept):  # the best takes any spare time first
         others = kept[:index] + kept[index + 1 :]
         kept[index] = editor.grow(clip, budget_s - editor.total_s(kept), others)
-    return _merged(kept)
+    return joined(sorted(kept))
 
 
 def _onto_cuts(editor: Editor, clips: list[Clip], min_clip_s: float) -> list[Clip]:
     """Each end goes out to a shot change where one is near, else in to it. What is then too short is widened."""
-    snapped = _merged([editor.tidy(editor.widen(clip, NEAR_CUT_S, only_to_cuts=True)) for clip in clips])
+    snapped = joined(sorted(editor.tidy(editor.widen(clip, NEAR_CUT_S, only_to_cuts=True)) for clip in clips))
     for index, clip in enumerate(snapped):
         if editor.seconds(clip) < min_clip_s:
             snapped[index] = editor.tidy(editor.widen(clip, MARGIN_S))
-    return _merged(snapped)
+    return joined(sorted(snapped))
 
 
 def _best_that_fit(
@@ -57,14 +57,3 @@ def _shortened(editor: Editor, ranked: list[Clip], worth: np.ndarray, budget_s: 
         shortest_fits = len(kept) > 1 or editor.seconds(shortest) <= budget_s
         kept[index] = shortest if shortest_fits and not editor.lasts(shorter, min_clip_s) else shorter
     return kept
-
-
-def _merged(clips: list[Clip]) -> list[Clip]:
-    """In order, with those that touch joined."""
-    merged: list[Clip] = []
-    for clip in sorted(clips):
-        if merged and clip.start <= merged[-1].end:
-            merged[-1] = Clip(merged[-1].start, max(clip.end, merged[-1].end))
-        else:
-            merged.append(clip)
-    return merged
