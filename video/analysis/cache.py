@@ -7,6 +7,7 @@ import os
 import re
 import stat
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -41,8 +42,10 @@ def load(key: str, source: Path) -> Analysis | None:
         if not _is_private(entry.parent):
             return None
         with entry.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            if stored.zip.testzip():  # NumPy would trust an array's header, and never reach its checksum
+                return None
             analysis = _unpacked(dict(stored), key, source)
-    except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile):
+    except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
         return None
     with contextlib.suppress(OSError):
         os.utime(entry)

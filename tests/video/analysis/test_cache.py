@@ -92,6 +92,15 @@ def test_a_damaged_entry_is_never_believed(settings, seed):
     assert plan(analyse("in.mp4", **settings)) == expected and entry.stat().st_size == len(whole)
 
 
+@pytest.mark.parametrize("shape", [b"(20, 96)", b"(40, 96("])
+def test_a_damaged_header_of_a_large_array_is_not_believed(settings, shape):
+    analysis = analyse(media.write("in.mp4", 40, audio=None), **settings)
+    (entry,) = entries()
+    assert b"(40, 96)" in entry.read_bytes()
+    entry.write_bytes(entry.read_bytes().replace(b"(40, 96)", shape))
+    assert cache.load(analysis.key, analysis.source) is None
+
+
 def test_it_is_private_and_what_others_could_have_written_is_not_read(settings, watched):
     analyse(media.write("in.mp4", 3), **settings)
     assert [stat.S_IMODE(path.stat().st_mode) for path in (cache.folder(), *entries())] == [0o700, 0o600]
