@@ -6,7 +6,7 @@ import numpy as np
 from trimmer_agents.reinforce import Reinforce
 from trimmer_env.data.video import Video
 from trimmer_env.rewards.objective import Objective
-from trimmer_env.rewards.reward import PreparedReward
+from trimmer_env.rewards.search import search
 from trimmer_pretrain.network import Scorer
 
 
@@ -52,7 +52,7 @@ class ReinforceFromScratch(Reinforce):
 
 
 class DirectSearch(Constant):
-    """Climbs each video's own reward by flipping bits. The true ceiling is at least what it finds."""
+    """Searches each test video's own reward. The true ceiling is at least what it finds."""
 
     objective, scale = Objective(), 1.0
 
@@ -64,22 +64,4 @@ class DirectSearch(Constant):
         return self.score_video(Video.of(features, self.scale))
 
     def score_video(self, video: Video) -> np.ndarray:
-        """The climbs start from the few rows, and from all, with the largest Δ_t."""
-        reward = self.objective.prepare(video)
-        rank = np.argsort(np.argsort(-self.objective.paper.entropy_terms(video).changes))
-        climbs = [self._climb(reward, rank < count) for count in (2, 4, 16, video.n_rows)]
-        _, best_selection = max(climbs, key=lambda climb: climb[0])
-        return best_selection.astype(float)
-
-    def _climb(self, reward: PreparedReward, bits: np.ndarray) -> tuple[float, np.ndarray]:
-        best, improved = reward(bits)["reward"], True
-        while improved:
-            improved = False
-            for row in self.rng.permutation(len(bits)):
-                bits[row] ^= True
-                value = reward(bits)["reward"]
-                if value > best:
-                    best, improved = value, True
-                else:
-                    bits[row] ^= True
-        return best, bits
+        return search(self.objective, video, self.rng).astype(float)

@@ -3,7 +3,6 @@
 import random
 import time
 from collections.abc import Callable
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -13,17 +12,19 @@ from trimmer_agents.curves import Recorder
 from trimmer_agents.pretrained import load_pretrained
 from trimmer_agents.protocol import Agent, blamed_on, build_agent
 from trimmer_agents.run import Run
-from trimmer_agents.saving import save_agent
-from trimmer_env import ENV_ID
-from trimmer_env.data.dataset import Dataset, open_dataset
-from trimmer_env.data.scores import check_scores
+from trimmer_agents.saving import Trained, save_agent
+from trimmer_agents.stored import agent_scores, restore
+from trimmer_env import BUDGET_ENV_ID, ENV_ID
+from trimmer_env.budget import Budget
+from trimmer_env.data.combined import streams_read
 from trimmer_env.data.video import Video
-from trimmer_env.rewards.reward import PreparedReward
+from trimmer_env.data.video_set import VideoSet
+from trimmer_env.rewards.objective import Objective
 from trimmer_env.summary import unit_interval
 from trimmer_env.support.errors import blame_code, require
 from trimmer_env.support.files import write_json
 from trimmer_pretrain.checkpoint import Checkpoint
-from trimmer_pretrain.metadata import checkpoint_hash
+from trimmer_pretrain.metadata import model_hash
 from trimmer_pretrain.network import Scorer
 
 REWARD_DRAWS = 16
@@ -41,7 +42,8 @@ def starting_point(run: Run, index: int, stages: Stages = unwatched) -> Checkpoi
     dataset, keys, seed = _dataset(run), run.folds[index].train, run.fold_seed(index)
     path = run.options.pretrained
     if path:
-        require(checkpoint_hash(path) == run.config["pretrained"], f"{path} changed during the run; start again.")
+        is_same = model_hash(path, run.options.saved_agent) == run.config["pretrained"]
+        require(is_same, f"{path} changed during the run; start again.")
         checkpoint = load_pretrained(path, run.options, run.recipe, dataset)
         checkpoint.scorer.to(run.stage1.compute.device)
         return checkpoint
@@ -56,7 +58,9 @@ def make_agent(run: Run, scorer: Scorer, seed: int) -> Agent:
     random.seed(seed)
     np.random.seed(seed)
     torch.manual_seed(seed)
-    return build_agent(run.options.agent, scorer, seed, run.settings)
+    options = run.options
+    agent = build_agent(options.agent, scorer, seed, run.settings)
+    return restore(options.agent, agent, options.pretrained) if options.pretrained and options.saved_agent else agent
 
 
 def run_fold(run: Run, index: int, stages: Stages = unwatched) -> None:
@@ -65,8 +69,8 @@ def run_fold(run: Run, index: int, stages: Stages = unwatched) -> None:
     start = starting_point(run, index, stages)
     agent = make_agent(run, start.scorer, seed)
     env = gym.make(
-        ENV_ID,
-        dataset=run.source,
+        ENV_ID if run.recipe.budget is None else BUDGET_ENV_ID,
+        dataset=dataset,
         videos=list(fold.train),
         pad=getattr(agent, "padded", True),
         disable_env_checker=True,
@@ -80,7 +84,7 @@ def run_fold(run: Run, index: int, stages: Stages = unwatched) -> None:
     with blamed_on(name, "in learn"):
         agent.learn(recorder)
 
-    scores = {key: _scores(name, agent, dataset.video(key)) for key in fold.test}
+    scores = {key: agent_scores(name, agent, dataset.video(key), dataset.features(key)) for key in fold.test}
     seconds = time.perf_counter() - started
 
     seen = None if run.seen_before is None else run.seen_before | {dataset.hashes[key] for key in fold.train}
@@ -89,12 +93,14 @@ def run_fold(run: Run, index: int, stages: Stages = unwatched) -> None:
         "checksum": dataset.checksum,
         "videos": sorted(key for key in dataset.keys if key in fold.train or dataset.hashes[key] in (seen or ())),
         "video_hashes": None if seen is None else sorted(seen),
+        "streams": list(streams_read(dataset)),
         "run": run.config,
     }
-    note = save_agent(name, agent, run.fold_file(index, "safetensors"), training, dataset, scores)
+    trained = Trained(name, agent, start.scorer, seed, run.settings, training, scores)
+    note = save_agent(trained, run.fold_file(index, "safetensors"), dataset)
     objective = env.get_wrapper_attr("objective")
     with blame_code(f"The reward {objective.name!r}", "on the test videos"):
-        rewards = {key: _expected_reward(objective.prepare(dataset.video(key)), scores[key]) for key in scores}
+        rewards = {key: _expected_reward(objective, dataset.video(key), scores[key]) for key in scores}
     record = {
         "scores": {key: values.tolist() for key, values in scores.items()},
         "rewards": rewards,
@@ -108,23 +114,20 @@ def run_fold(run: Run, index: int, stages: Stages = unwatched) -> None:
     write_json(run.fold_file(index), record, None)
 
 
-def _scores(name: str, agent: Agent, video: Video) -> np.ndarray:
-    score_video = getattr(agent, "score_video", None)
-    with blamed_on(name, f"scoring {video.key}"):
-        values: Any = score_video(video) if score_video else agent.score(video.features.copy())
-    if isinstance(values, torch.Tensor):
-        values = values.detach().cpu().double()
-    return check_scores(values, video.n_rows, video.key, f"The agent '{name}'").copy()
+def _expected_reward(objective: Objective, video: Video, scores: np.ndarray) -> float:
+    """Under a budget, the reward of the best rows within it.
 
-
-def _expected_reward(reward: PreparedReward, scores: np.ndarray) -> float:
-    """Mean reward of selections drawn with the scores as probabilities. All agents share the random numbers."""
+    Otherwise the mean reward of selections drawn with the scores as probabilities. All agents share the random numbers.
+    """
+    reward = objective.prepare(video)
+    if objective.budget is not None:
+        return reward(Budget(video, objective.budget).best_rows(scores))["reward"]
     draws = np.random.default_rng(0).random((REWARD_DRAWS, len(scores)))
     return float(np.mean([reward(selected)["reward"] for selected in draws < unit_interval(scores)]))
 
 
-def _dataset(run: Run) -> Dataset:
-    dataset = open_dataset(run.source)
+def _dataset(run: Run) -> VideoSet:
+    dataset = run.data.open()
     is_same = (dataset.checksum, dataset.streams_checksum) == (run.config["data_checksum"], run.config["streams"])
-    require(is_same, f"{run.source} changed during the run; start again.")
+    require(is_same, f"{dataset.name} changed during the run; start again.")
     return dataset

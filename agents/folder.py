@@ -12,7 +12,7 @@ from trimmer_env.support.errors import require
 from trimmer_env.support.files import write_json
 from trimmer_env.support.outputs import FORCE, Output, check_outputs, has_keys, holds_ours, stored_object
 from trimmer_env.support.plotting import plot_output
-from trimmer_pretrain.metadata import read_metadata
+from trimmer_pretrain.metadata import read_metadata, setup_file
 
 
 def claim_folder(run: Run) -> None:
@@ -20,7 +20,7 @@ def claim_folder(run: Run) -> None:
     options = run.options
     record = Output(run.folder / "settings.json", "run's settings", has_keys("data_checksum", "agent", "folds"))
     results = _results(run, record.path)
-    inputs = [Path(run.source), options.pretrained, options.splits, options.annotations]
+    inputs = [*map(Path, (run.data.tested, *run.data.others)), options.pretrained, options.splits, options.annotations]
     check_outputs([record, *results], inputs, options.force)
     run.folder.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(run.folder / ".lock"):
@@ -56,6 +56,7 @@ def _results(run: Run, record: Path) -> list[Output]:
             Output(run.fold_file(index), "fold's record", has_keys("scores", "rewards", "curves")),
             Output(run.fold_file(index, "safetensors"), "fold's checkpoint", _is_fold_checkpoint),
             Output(run.fold_file(index, "agent"), "saved agent", lambda _: record.exists()),  # in its own format
+            Output(setup_file(run.fold_file(index, "agent")), "saved agent's setup", _is_fold_checkpoint),
         ]
     return outputs
 

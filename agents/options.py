@@ -6,14 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from trimmer_agents.settings import AgentSettings, read_options
+from trimmer_env import BUDGET_REWARD
 from trimmer_env.data.dataset import Dataset
+from trimmer_env.data.video_set import VideoSet
+from trimmer_env.evaluation import Evaluator
 from trimmer_env.evaluation.options import DataOptions
 from trimmer_env.rewards.objective import Objective
 from trimmer_env.rewards.paper import Delta, PaperReward
 from trimmer_env.support.errors import require
 from trimmer_env.support.outputs import ForceOption
 from trimmer_env.support.parsing import with_given
+from trimmer_env.support.plugins import is_plugin
 from trimmer_pretrain.device import Compute
+from trimmer_pretrain.metadata import AGENT_SUFFIX
 from trimmer_pretrain.options import Stage1Options
 from trimmer_pretrain.recipes import Recipe
 
@@ -26,6 +31,12 @@ class TrainOptions(ForceOption, Stage1Options, DataOptions):
     """reinforce, ppo, a2c, random, constant, untrained, stage1, reinforce-scratch, search, or module:Class."""
     out: Path | None = None
     """The run's folder. Default: one in runs/, named after the settings."""
+    seeds: int = 1
+    """Run this many seeds, counting up from --seed, each in its own folder within --out."""
+    test_dataset: str | None = None
+    """Train on all of --dataset, and test on all of this one. --annotations and --protocol are then for this one."""
+    extra_dataset: tuple[str, ...] = ()
+    """Every fold also trains on all of these."""
     splits: Path | None = None
     """A split file (.txt, .json or .yml). Default: five disjoint folds, from the seed."""
     fold: int | None = None
@@ -33,21 +44,23 @@ class TrainOptions(ForceOption, Stage1Options, DataOptions):
     hold_out: bool = True
     """--no-hold-out trains one model on every video."""
     pretrained: Path | None = None
-    """Start from this checkpoint instead of running Stage 1."""
+    """Start from this checkpoint, or from --agent's own saved file, instead of running Stage 1."""
     stage1_dir: Path | None = None
     """Where Stage 1 results are kept, to share them between runs. Default: inside the run's folder."""
     pretrain_epochs: int | None = None
-    """Stage 1 epochs. Default: the recipe's (paper 90, plus 15)."""
+    """Stage 1 epochs. Default: the recipe's (paper 90, else 15)."""
     epochs: int | None = None
-    """Stage 2 epochs. Default: the recipe's (paper 60, plus 5)."""
+    """Stage 2 epochs. Default: the recipe's (paper 60, plus 5, budget 20)."""
     episodes: int | None = None
-    """Episodes for each video in each epoch. Default: the recipe's (paper 5, plus 16)."""
+    """Episodes for each video in each epoch. Default: the recipe's (paper 5, else 16)."""
     lr: float | None = None
     """Stage 2 learning rate. Default: the agent's."""
     options: tuple[str, ...] = ()
     """KEY=VALUE settings for the agent."""
     reward: str | None = None
-    """paper, ptrim, rep, dr-dsn, novelty, or your own as module:Name. Default: the recipe's (paper, novelty)."""
+    """paper, ptrim, rep, dr-dsn, novelty, coverage, or your own as module:Name. Default: the recipe's."""
+    budget: float | None = None
+    """Train on VideoSummarizeBudget-v0, with this share of each video's time. Default: the recipe's."""
     lam: float = PaperReward.lam
     """λ, the weight of R_REP."""
     delta: Delta = PaperReward.delta
@@ -57,13 +70,28 @@ class TrainOptions(ForceOption, Stage1Options, DataOptions):
     tensorboard: bool = False
     """Also write each finished fold's curves for TensorBoard."""
 
+    def evaluator(self) -> Evaluator:
+        """Of the dataset that is tested."""
+        return DataOptions(
+            self.test_dataset or self.dataset, self.data_dir, self.annotations, self.protocol
+        ).evaluator()
+
     def whole_recipe(self, dataset: Dataset) -> Recipe:
         """The named recipe on this dataset, with the options' changes to both stages."""
         recipe = self.chosen_recipe(dataset.spec, self.pretrain_epochs)
-        return with_given(recipe, reward=self.reward, epochs=self.epochs, episodes=self.episodes)
+        if self.budget is not None and recipe.budget is None and not is_plugin(recipe.reward):
+            recipe = with_given(recipe, reward=BUDGET_REWARD)
+        return with_given(recipe, reward=self.reward, budget=self.budget, epochs=self.epochs, episodes=self.episodes)
+
+    @property
+    def saved_agent(self) -> str | None:
+        """The agent's name, if `pretrained` is a file of its own."""
+        return self.agent if self.pretrained and self.pretrained.suffix == AGENT_SUFFIX else None
 
     def env_arguments(self, recipe: Recipe) -> dict[str, Any]:
         arguments: dict[str, Any] = {name: getattr(self, name) for name in ("lam", "delta", "temperature")}
+        if recipe.budget is not None:
+            arguments["budget"] = recipe.budget
         takes_lam = "lam" in Objective(recipe.reward, **arguments).settings
         require(
             takes_lam or self.lam == PaperReward.lam,
@@ -71,7 +99,7 @@ class TrainOptions(ForceOption, Stage1Options, DataOptions):
         )
         return {"reward": recipe.reward, **arguments}
 
-    def agent_settings(self, recipe: Recipe, dataset: Dataset, compute: Compute) -> AgentSettings:
+    def agent_settings(self, recipe: Recipe, dataset: VideoSet, compute: Compute) -> AgentSettings:
         require(self.lr is None or 0 < self.lr < math.inf, f"--lr is {self.lr}; it must be positive.")
         return AgentSettings(
             recipe.epochs,

@@ -3,17 +3,26 @@
 from pathlib import Path
 
 from trimmer_agents.options import TrainOptions
-from trimmer_env.data.dataset import Dataset
+from trimmer_env.data.combined import streams_read
+from trimmer_env.data.video_set import VideoSet
 from trimmer_env.support.errors import require
 from trimmer_env.support.parsing import with_given
 from trimmer_pretrain.checkpoint import Checkpoint, load_checkpoint
+from trimmer_pretrain.metadata import network_file, read_metadata
 from trimmer_pretrain.recipes import Recipe
 
 SATURATED_LOGIT = 16.0  # its sigmoid is 1 in float32
 
 
-def load_pretrained(path: Path, options: TrainOptions, recipe: Recipe, dataset: Dataset) -> Checkpoint:
-    checkpoint = load_checkpoint(path, dataset.spec)
+def load_pretrained(path: Path, options: TrainOptions, recipe: Recipe, dataset: VideoSet) -> Checkpoint:
+    network = network_file(path, options.saved_agent)
+    streams = tuple(read_metadata(network).training.get("streams", ()))
+    require(
+        streams == streams_read(dataset),
+        f"{path} reads {', '.join(streams) or 'the main stream alone'}, and this run would give it "
+        f"{', '.join(streams_read(dataset)) or 'the main stream alone'}; pass the --recipe that made it, on such data.",
+    )
+    checkpoint = load_checkpoint(network, dataset.spec)
     scorer, training = checkpoint.scorer, checkpoint.training
     fits = scorer.architecture.novelty == recipe.novelty
     require(fits, f"{path} is not from the {options.recipe} recipe; pass the --recipe that made it.")

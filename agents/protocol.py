@@ -34,7 +34,8 @@ class Agent(Protocol):
     - `configure(settings)`, called before `learn` with the run's `AgentSettings`;
     - `score_video(video)`, called in place of `score` with the whole `Video`: its times and streams too;
     - `save(path)`, called after `learn`. Without it, an attribute `scorer` is saved as the checkpoint,
-      if that gives the agent's own scores.
+      if that gives the agent's own scores;
+    - `load(path)`, called on a new agent in place of `learn`, to read what `save` wrote.
     """
 
     def __init__(self, scorer: Scorer, seed: int) -> None: ...

@@ -16,6 +16,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from trimmer_agents.budgeted import at_rate
 from trimmer_agents.episodes import observe, play
 from trimmer_agents.settings import AgentSettings
 from trimmer_env.support.console import run_command
@@ -125,7 +126,9 @@ class Reinforce:
         """Start an episode on the video. Returns π_θ(A_t = 1 | X_t) for each of its rows, as logits."""
         features = observe(env, video)
         with torch.autocast(self.scorer.device.type, torch.bfloat16, enabled=self.bf16):
-            return self.scorer.logits(features)
+            logits = self.scorer.logits(features)
+        budget = env.get_wrapper_attr("budget")
+        return logits if budget is None else at_rate(logits, budget)
 
     def baseline(self, video: str, rewards: np.ndarray) -> np.ndarray | float:
         """b in Eq. 11. The moving average takes in these rewards only after it has served them."""

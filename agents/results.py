@@ -4,11 +4,11 @@ import platform
 from importlib import metadata
 from typing import Any
 
-import numpy as np
-
 from trimmer_agents.run import Run
 from trimmer_env.data.dataset import Dataset
-from trimmer_env.evaluation import Evaluator, Metrics, mean_metrics
+from trimmer_env.data.scores import mean_scores
+from trimmer_env.evaluation import Evaluator
+from trimmer_env.evaluation.figures import mean_by_video
 from trimmer_env.support.files import write_json
 
 LIBRARIES = ("trimmer-env", "torch", "numpy", "gymnasium", "stable-baselines3")
@@ -22,28 +22,31 @@ def write_results(run: Run, evaluator: Evaluator) -> dict[str, Any]:
     """Evaluate every finished fold, and write scores.json and results.json."""
     records = run.finished()
     results = results_of(run, evaluator, records)
-    write_json(run.folder / "scores.json", _mean_scores(records, evaluator.dataset), None)
+    write_json(
+        run.folder / "scores.json",
+        mean_scores([record["scores"] for record in records.values()], evaluator.dataset.keys),
+        None,
+    )
     write_json(run.folder / "results.json", results)
     return results
 
 
 def results_of(run: Run, evaluator: Evaluator, records: Records) -> dict[str, Any]:
     """A video that was tested twice is averaged."""
-    folds = []
-    by_video: dict[str, list[Metrics]] = {}
+    folds, by_fold = [], []
     for index, record in records.items():
         judged = evaluator.evaluate(record["scores"])
         metrics = {key: judged.get(key, {}) | {"reward": record["rewards"][key]} for key in record["scores"]}
-        for key, figures in metrics.items():
-            by_video.setdefault(key, []).append(figures)
+        by_fold.append(metrics)
         details = {name: record[name] for name in FOLD_DETAILS}
-        folds.append({"fold": index, **mean_metrics(metrics.values()), "test": list(metrics), **details})
+        folds.append({"fold": index, **evaluator.mean(metrics), "test": list(metrics), **details})
 
+    by_video = mean_by_video(by_fold)
     keys = [key for key in evaluator.dataset.keys if key in by_video]
     leak = _leak(run, evaluator.dataset, keys)
     notes = [*run.notes, leak, *(record["note"] for record in records.values())]
     trains_on_test_videos = set(run.folds[0].train) & set(run.folds[0].test)
-    return evaluator.report({key: mean_metrics(by_video[key]) for key in keys}) | {
+    return evaluator.report({key: by_video[key] for key in keys}) | {
         "held_out": not leak and not trains_on_test_videos,
         "notes": [note for note in dict.fromkeys(notes) if note],
         "folds": folds,
@@ -51,14 +54,6 @@ def results_of(run: Run, evaluator: Evaluator, records: Records) -> dict[str, An
         "feature_scale": evaluator.dataset.spec.scale,
         "versions": {"python": platform.python_version()} | {name: metadata.version(name) for name in LIBRARIES},
     }
-
-
-def _mean_scores(records: Records, dataset: Dataset) -> dict[str, list[float]]:
-    by_video: dict[str, list[list[float]]] = {}
-    for record in records.values():
-        for key, scores in record["scores"].items():
-            by_video.setdefault(key, []).append(scores)
-    return {key: np.mean(by_video[key], axis=0).tolist() for key in dataset.keys if key in by_video}
 
 
 def _leak(run: Run, dataset: Dataset, tested: list[str]) -> str | None:

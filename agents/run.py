@@ -10,17 +10,18 @@ import numpy as np
 from trimmer_agents.options import TrainOptions
 from trimmer_agents.pretrained import load_pretrained
 from trimmer_agents.protocol import BUILT_IN, build_agent, load_agent
+from trimmer_agents.run_data import RunData, choose_folds
 from trimmer_agents.settings import AgentSettings
-from trimmer_env.data.dataset import Dataset
-from trimmer_env.data.folds import N_FOLDS, Fold, read_folds, seeded_folds, without_copies
 from trimmer_env.data.video import Video
+from trimmer_env.data.video_set import VideoSet
 from trimmer_env.evaluation import Evaluator
+from trimmer_env.evaluation.options import DataOptions
 from trimmer_env.rewards.objective import Objective
 from trimmer_env.support.errors import blame_code, require
 from trimmer_env.support.files import digest, digest_by_value, read_json
 from trimmer_env.support.plugins import is_plugin, plugin_hash
 from trimmer_pretrain.device import Compute, choose_compute
-from trimmer_pretrain.metadata import Architecture, checkpoint_hash
+from trimmer_pretrain.metadata import Architecture, model_hash
 from trimmer_pretrain.network import Scorer
 from trimmer_pretrain.pretraining import Pretraining
 
@@ -34,17 +35,20 @@ class Run:
     def __init__(
         self, options: TrainOptions, evaluator: Evaluator, parent: Path = Path("runs"), compute: Compute | None = None
     ) -> None:
-        dataset = evaluator.dataset
-        self.options, self.source, self.notes = options, str(dataset.path or "demo"), list(evaluator.notes)
-        self.recipe = options.whole_recipe(dataset)
+        self.options, self.recipe = options, options.whole_recipe(evaluator.dataset)
+        self.data = RunData.of(options, evaluator.dataset, self.recipe.all_streams)
+        dataset = self.data.open()
         compute = compute or choose_compute(options.device, options.precision)
-        self.stage1 = Pretraining.of(self.recipe, evaluator.protocol, compute)
+        # The paper's m and ν were chosen on each benchmark's labels, so a transfer takes none from its target.
+        trained_on = DataOptions(options.dataset, options.data_dir).evaluator() if options.test_dataset else evaluator
+        self.stage1 = Pretraining.of(self.recipe, trained_on.protocol, compute)
         self.settings = options.agent_settings(self.recipe, dataset, compute)
         starts_trained = getattr(load_agent(options.agent), "pretrained", True)
-        usable = starts_trained or not options.pretrained
+        usable = starts_trained or options.saved_agent or not options.pretrained
         require(usable, f"The agent '{options.agent}' starts from an untrained network; drop --pretrained.")
         self.needs_stage1 = starts_trained and not options.pretrained
-        self.folds = self._choose_folds(evaluator)
+        self.folds, fold_notes = choose_folds(options, evaluator, dataset)
+        self.notes = [*evaluator.notes, *fold_notes]
         valid_fold = options.fold is None or 0 <= options.fold < len(self.folds)
         require(valid_fold, f"There is no fold {options.fold}; give 0 to {len(self.folds) - 1}.")
 
@@ -85,7 +89,7 @@ class Run:
     def finished(self) -> dict[int, dict[str, Any]]:
         return {k: self.record(k) for k in range(len(self.folds)) if self.fold_file(k).exists()}
 
-    def _identity(self, dataset: Dataset, architecture: Architecture) -> dict[str, Any]:
+    def _identity(self, dataset: VideoSet, architecture: Architecture) -> dict[str, Any]:
         options = self.options
         stage1: dict[str, Any] = {"architecture": dataclasses.asdict(architecture)}
         if self.needs_stage1:
@@ -98,46 +102,17 @@ class Run:
             "seed": options.seed,
             "compute": self.stage1.compute.identity,
             "stage1": stage1,
-            "pretrained": checkpoint_hash(options.pretrained) if options.pretrained else None,
+            "pretrained": model_hash(options.pretrained, options.saved_agent) if options.pretrained else None,
             "stage2": _stage2_in_effect(options.agent, self.settings, dataset, architecture),
             "env": options.env_arguments(self.recipe),
             "plugin_code": [plugin_hash(name) for name in (options.agent, self.recipe.reward) if is_plugin(name)],
             "folds": digest([dataclasses.asdict(fold) for fold in self.folds]),
         }
 
-    def _default_name(self, dataset: Dataset) -> str:
+    def _default_name(self, dataset: VideoSet) -> str:
         identity = digest_by_value(self.config)
         parts = [part[:NAME_LENGTH] for part in (dataset.name, self.options.agent, self.options.recipe)]
         return re.sub(r"[^\w.-]+", "_", "-".join([*parts, f"seed{self.options.seed}", identity[:8]]))
-
-    def _choose_folds(self, evaluator: Evaluator) -> list[Fold]:
-        keys, options = evaluator.dataset.keys, self.options
-        if options.splits:
-            require(options.hold_out, "--splits holds videos out; drop it, or drop --no-hold-out.")
-            folds, notes = read_folds(options.splits, keys)
-            self.notes += notes
-            return self._without_copies(folds, evaluator.dataset)
-        reason = _reason_to_train_on_all(options, evaluator)
-        if reason:
-            self.notes.append(f"Training uses all videos ({reason}), so nothing was held out.")
-            return [Fold(keys, keys)]
-        return self._without_copies(seeded_folds(keys, options.seed), evaluator.dataset)
-
-    def _without_copies(self, folds: list[Fold], dataset: Dataset) -> list[Fold]:
-        kept = [without_copies(fold, dataset.hashes) for fold in folds]
-        if kept != folds:
-            self.notes.append(f"{dataset.name} holds some videos twice; no fold trains on a copy of its test videos.")
-        return kept
-
-
-def _reason_to_train_on_all(options: TrainOptions, evaluator: Evaluator) -> str | None:
-    if not options.hold_out:
-        return "--no-hold-out"
-    if not evaluator.labelled:
-        return "no labels"
-    if len(evaluator.dataset.keys) < N_FOLDS:
-        return f"fewer than {N_FOLDS} videos"
-    return None
 
 
 def _try_out_reward(env_arguments: dict[str, Any], video: Video) -> None:
@@ -148,7 +123,7 @@ def _try_out_reward(env_arguments: dict[str, Any], video: Video) -> None:
 
 
 def _stage2_in_effect(
-    name: str, settings: AgentSettings, dataset: Dataset, architecture: Architecture
+    name: str, settings: AgentSettings, dataset: VideoSet, architecture: Architecture
 ) -> dict[str, Any]:
     """Builds the agent once, so whatever it refuses, it refuses before Stage 1 has taken its time."""
     if name in BUILT_IN:

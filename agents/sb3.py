@@ -73,6 +73,7 @@ class A2CAgent:
         policy = {
             "scorer": self.scorer,
             "bf16": settings.bf16,
+            "budget": env.get_wrapper_attr("budget"),
             "optimizer_class": torch.optim.Adam,
             "optimizer_kwargs": {"fused": True},
         }

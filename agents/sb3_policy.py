@@ -18,6 +18,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn import functional
 
+from trimmer_agents.budgeted import at_rate
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.support.errors import require
 from trimmer_pretrain.network import Scorer
@@ -41,7 +42,10 @@ class MaskedBernoulli(BernoulliDistribution):
 
 
 class FramePolicy(ActorCriticPolicy):
-    """The actor is a copy of `scorer` (untrained if there is none); the critic is linear in the video's mean row."""
+    """The actor is a copy of `scorer` (untrained if there is none); the critic is linear in the video's mean row.
+
+    With the env's `budget`, it draws that share of the rows on average.
+    """
 
     def __init__(
         self,
@@ -50,6 +54,7 @@ class FramePolicy(ActorCriticPolicy):
         lr_schedule: Schedule,
         scorer: Scorer | None = None,
         bf16: bool = False,
+        budget: float | None = None,
         **kwargs: Any,
     ) -> None:
         kwargs.update(features_extractor_class=BaseFeaturesExtractor, features_extractor_kwargs={"features_dim": 1})
@@ -62,7 +67,7 @@ class FramePolicy(ActorCriticPolicy):
             self.scorer.spec.width == self.width,
             f"The scorer takes {self.scorer.spec}, but the env's are {self.width}-d.",
         )
-        self.bf16 = bf16
+        self.bf16, self.budget = bf16, budget
         self.value_net = nn.Linear(self.width, 1)
         for parameter in self.value_net.parameters():
             nn.init.zeros_(parameter)
@@ -103,7 +108,7 @@ class FramePolicy(ActorCriticPolicy):
         """SB3's own layers are not wanted, nor its orthogonal initialisation, which would erase Stage 1."""
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"scorer": self.scorer, "bf16": self.bf16}
+        return super()._get_constructor_parameters() | {"scorer": self.scorer, "bf16": self.bf16, "budget": self.budget}
 
     def _videos(self, obs: dict[str, Tensor]) -> list[Tensor]:
         lengths = obs["mask"].sum(1).long().tolist()
@@ -117,6 +122,8 @@ class FramePolicy(ActorCriticPolicy):
             if logits is None:
                 with torch.autocast(rows.device.type, torch.bfloat16, enabled=self.bf16):
                     logits = self.scorer.logits(rows)
+                if self.budget is not None:
+                    logits = at_rate(logits, self.budget)
                 memo.append((rows.clone() if memo is self._rollout_memo else rows, logits))
             padded.append(functional.pad(logits, (0, obs["mask"].shape[1] - len(rows)), value=PADDING_LOGIT))
         return MaskedBernoulli(torch.stack(padded), obs["mask"])

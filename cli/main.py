@@ -13,6 +13,7 @@ COMMANDS = {  # name: module with a `main(options)`, its options class, and one 
     "evaluate": ("trimmer_env.evaluation.command", "EvaluateOptions", "Score anyone's predictions against the labels."),
     "benchmark": ("trimmer_benchmarks.command", "BenchmarkOptions", "The paper's tables, the agent comparison, speed."),
     "extract": ("trimmer_video.datasets.extract", "ExtractOptions", "Turn video files into a feature dataset."),
+    "import": ("trimmer_env.data.importing.command", "ImportOptions", "Turn .npy or .npz files into a dataset."),
     "fetch": ("trimmer_video.datasets.fetch", "FetchOptions", "Download TVSum or SumMe and build its dataset."),
 }
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import safetensors.torch
 
-from trimmer_env.data.dataset import Dataset
 from trimmer_env.data.spec import FeatureSpec
+from trimmer_env.data.video_set import VideoSet
 from trimmer_env.support.errors import require
 from trimmer_env.support.files import atomic
 from trimmer_env.support.outputs import Output, check_outputs
@@ -24,7 +24,7 @@ class Checkpoint:
     training: dict[str, Any]
     """How the weights were made: data, videos, settings."""
 
-    def hashes_seen(self, dataset: Dataset) -> set[str] | None:
+    def hashes_seen(self, dataset: VideoSet) -> set[str] | None:
         """The content hashes of the videos that the weights were trained on; None if that cannot be told.
 
         Checkpoints of 0.2.0 name their videos by key, which means something only in the very same dataset.

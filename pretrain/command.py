@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from trimmer_env.data.combined import joined
 from trimmer_env.evaluation.options import DataOptions
 from trimmer_env.support.console import progress, say
 from trimmer_env.support.outputs import ForceOption, check_outputs
@@ -24,10 +25,11 @@ class PretrainOptions(ForceOption, Stage1Options, DataOptions):
 
 def main(options: PretrainOptions) -> None:
     evaluator = options.evaluator()  # for the protocol only
-    dataset = evaluator.dataset
-    recipe = options.chosen_recipe(dataset.spec, options.epochs)
+    stored = evaluator.dataset
+    recipe = options.chosen_recipe(stored.spec, options.epochs)
+    dataset = joined(stored, stored.shared_streams) if recipe.all_streams else stored
     stage1 = Pretraining.of(recipe, evaluator.protocol, choose_compute(options.device, options.precision))
-    check_outputs([checkpoint_output(options.out)], [dataset.path, options.annotations], options.force)
+    check_outputs([checkpoint_output(options.out)], [stored.path, options.annotations], options.force)
     device = f"{stage1.compute.device} in {stage1.compute.precision}"
     say(f"{dataset.title}: {len(dataset.keys)} videos, protocol {evaluator.protocol_name or 'none'}, on {device}")
     with progress() as bars:

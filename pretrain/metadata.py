@@ -13,9 +13,12 @@ import safetensors
 
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.support.errors import blame_input, require
+from trimmer_env.support.files import digest, file_hash
 from trimmer_env.support.outputs import opening
+from trimmer_env.support.plugins import is_plugin, plugin_hash
 
 FORMAT_VERSION = 1
+AGENT_SUFFIX = ".agent"  # of a file that an agent's own `save` wrote
 ADDED_TO_SPEC = ("rms", "weights")  # stored apart from `features`, so that 0.2.0 can still read the file
 
 
@@ -72,6 +75,38 @@ def read_metadata(path: str | Path) -> Metadata:
         require(version <= FORMAT_VERSION, f"{path} has the newer format {version}; upgrade trimmer-env.")
         spec = FeatureSpec(**_tuples(fields["features"]), **fields.get("feature_identity", {}))
         return Metadata(spec, Architecture(**_tuples(fields["architecture"])), dict(fields["training"]))
+
+
+def setup_file(agent_file: Path) -> Path:
+    """Beside an agent's own file: a checkpoint of its scorer, which also records how the agent was built."""
+    return agent_file.with_name(f"{agent_file.name}-setup")
+
+
+def network_file(path: Path, agent: str | None) -> Path:
+    """The checkpoint behind a model. Only the user names an agent's class: a file never decides what is imported."""
+    if path.suffix != AGENT_SUFFIX:
+        require(not agent, f"--agent goes with an {AGENT_SUFFIX} file, and {path} is none; drop it.")
+        require(path.suffix != f"{AGENT_SUFFIX}-setup", f"{path} is half of a model; name the {AGENT_SUFFIX} file.")
+        return path
+    require(path.is_file(), f"No saved agent at {path}; check the path.")
+    require(agent, f"{path} is in its agent's own format; name the agent's class with --agent module:Class.")
+    require(
+        setup_file(path).is_file(),
+        f"{path} has no {setup_file(path).name} beside it; keep the two together. "
+        "`trimmer train` writes both for an agent whose load gives back its scores.",
+    )
+    return setup_file(path)
+
+
+def model_hash(path: Path, agent: str | None) -> str:
+    """Of a checkpoint, or of an agent's two files and its code."""
+    network = network_file(path, agent)
+    if agent is None:
+        return checkpoint_hash(network)
+    built = read_metadata(network).training.get("agent")
+    require(built, f"{network} does not say how the agent was built; use the file that `trimmer train` wrote.")
+    code = plugin_hash(agent) if is_plugin(agent) else None
+    return digest([checkpoint_hash(network), file_hash(path), built, agent, code])
 
 
 def checkpoint_hash(path: str | Path) -> str:

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from trimmer_env.data.dataset import Dataset
 from trimmer_env.data.rows import motion, standard_ranks
+from trimmer_env.data.video_set import VideoSet
 from trimmer_pretrain.network import Scorer
 from trimmer_pretrain.stage1 import Stage1Config, correlation_loss
 
 
-def follow_motion(scorer: Scorer, dataset: Dataset, keys: Sequence[str], config: Stage1Config, seed: int) -> None:
+def follow_motion(scorer: Scorer, dataset: VideoSet, keys: Sequence[str], config: Stage1Config, seed: int) -> None:
     """Train `scorer` in place, for `config.motion_steps` videos, to rank rows by their change from the row before."""
     optimizer = torch.optim.Adam(scorer.parameters(), config.lr, fused=True)
     for index in np.resize(np.random.default_rng(seed).permutation(len(keys)), config.motion_steps).tolist():

@@ -15,6 +15,7 @@ class Stage1Options:
     """paper: the published method with our additions (orientation, an anchor, gradient clipping).
     as-printed: the paper with none of them.
     plus: a small ensemble, the novelty reward and smoothing.
+    budget: plus's network, reading every stream, on VideoSummarizeBudget-v0.
     Or your own, as module:NAME."""
     seed: int = 0
     """Sets the folds, the initial weights and all sampling."""
@@ -28,6 +29,8 @@ class Stage1Options:
     """Weight of the spread terms in Eq. 3. Default: the recipe's."""
     members: int | None = None
     """Networks in the ensemble. Default: the recipe's."""
+    all_streams: bool | None = None
+    """Read every stream side by side, and not the main one alone. Default: the recipe's."""
     smooth: bool | None = None
     """Average scores over similar rows and over time. Default: the recipe's."""
     motion_steps: int | None = None
@@ -49,6 +52,7 @@ class Stage1Options:
             mask_ratio=self.mask_ratio or None,
             nu=self.nu,
             members=self.members,
+            all_streams=self.all_streams,
             smooth=self.smooth,
             motion_steps=self.motion_steps,
             orient=self.orient,

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from trimmer_env.data.dataset import Dataset
 from trimmer_env.data.rows import motion, standard_ranks
+from trimmer_env.data.video_set import VideoSet
 from trimmer_pretrain.network import Scorer
 
 CENTRED_MEAN = 0.2  # in standard deviations: features with a smaller mean, and negative values, are zero-centred
 
 
-def orient(scorer: Scorer, dataset: Dataset, keys: Sequence[str], with_motion: bool = False) -> list[bool]:
+def orient(scorer: Scorer, dataset: VideoSet, keys: Sequence[str], with_motion: bool = False) -> list[bool]:
     """Flip each member that ranks against a label-free cue on these videos. Returns which were flipped.
 
     The cue is a row's mean activation. That means nothing for zero-centred features, which use motion.

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import filelock
 import numpy as np
 
-from trimmer_env.data.dataset import Dataset
+from trimmer_env.data.combined import streams_read
+from trimmer_env.data.video_set import VideoSet
 from trimmer_env.support.files import digest
 from trimmer_env.support.parsing import with_given
 from trimmer_pretrain.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
@@ -50,12 +51,12 @@ class Pretraining:
         shape = self.architecture.hidden, self.architecture.members, self.architecture.novelty
         return digest([checksum, keys, seed, shape, vars(self.config), self.compute.identity]) + ".safetensors"
 
-    def untrained(self, dataset: Dataset, seed: int) -> Scorer:
+    def untrained(self, dataset: VideoSet, seed: int) -> Scorer:
         return Scorer(dataset.spec, self.architecture, seed).to(self.compute.device)
 
     def run(
         self,
-        dataset: Dataset,
+        dataset: VideoSet,
         keys: Sequence[str],
         seed: int,
         cache: Path | None = None,
@@ -85,6 +86,7 @@ class Pretraining:
             "checksum": dataset.checksum,
             "videos": list(keys),
             "video_hashes": sorted({dataset.hashes[key] for key in keys}),
+            "streams": list(streams_read(dataset)),
             "seed": seed,
             "compute": self.compute.identity,
             "stage1": dataclasses.asdict(self.config),

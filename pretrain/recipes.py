@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from trimmer_env import BUDGET_REWARD
+from trimmer_env.budget import DEFAULT_SHARE, check_share
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.support.errors import require
 from trimmer_env.support.plugins import find_named
@@ -25,6 +27,8 @@ class Recipe:
     hidden: tuple[int, ...] = Architecture.hidden
     members: int = 1
     """Networks in the ensemble."""
+    all_streams: bool = False
+    """Read every stream that all videos have, side by side."""
     novelty: bool = False
     """Add each row's novelty to its logit, with a weight that Stage 2 trains."""
 
@@ -40,8 +44,10 @@ class Recipe:
     orient: bool = False
     """Choose the ranking's direction, without labels."""
 
-    # Stage 2. The reward and the budget hold for every agent.
+    # Stage 2. All but `reinforce` hold for every agent.
     reward: str = "paper"
+    budget: float | None = None
+    """The share of a video's time that a summary may take. None is the paper's task, which sets no limit."""
     epochs: int = 60
     episodes: int = 5
     reinforce: Mapping[str, Any] = field(default_factory=dict)
@@ -69,6 +75,8 @@ class Recipe:
         require(1 <= members <= MAX_MEMBERS, f"--members is {members}; give 1 to {MAX_MEMBERS}.")
         require(self.hidden and min(self.hidden) >= 1, f"hidden is {self.hidden}; give one or more widths above 0.")
         require(isinstance(self.reward, str), "A recipe names its reward; write it as module:Name.")
+        if self.budget is not None:
+            check_share(self.budget)
         require(self.epochs >= 0, f"--epochs is {self.epochs}; give 0 or more.")
         require(self.episodes >= 1, f"--episodes is {self.episodes}; give 1 or more.")
         require(not {"epochs", "episodes"} & set(self.reinforce), "Set the budget in the recipe's epochs and episodes.")
@@ -109,6 +117,15 @@ RECIPES = {
         unit_norm=_FOR_UNIT_NORM,
     ),
 }
+RECIPES["budget"] = dataclasses.replace(
+    RECIPES["plus"],
+    all_streams=True,
+    reward=BUDGET_REWARD,
+    budget=DEFAULT_SHARE,
+    epochs=20,
+    reinforce={"lr": 3e-4, "rate_weight": 0.0, "baseline": "leave-one-out"},
+    unit_norm={"motion_steps": _FOR_UNIT_NORM["motion_steps"]},
+)
 
 
 def find_recipe(name: str) -> Recipe:

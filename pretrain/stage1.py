@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trimmer_env.data.dataset import CACHE_BYTES, Dataset
+from trimmer_env.data.video_set import CACHE_BYTES, VideoSet
 from trimmer_env.support.errors import require
 from trimmer_pretrain.network import Scorer
 
@@ -57,7 +57,7 @@ def draw_views(n: int, ratio: float, generator: torch.Generator) -> Tensor:
 
 def pretrain(
     scorer: Scorer,
-    dataset: Dataset,
+    dataset: VideoSet,
     keys: Sequence[str],
     config: Stage1Config,
     seed: int,
@@ -90,7 +90,7 @@ def pretrain(
 class _ResidentVideos:
     """Rows as the network takes them. As many videos as fit stay on its device."""
 
-    def __init__(self, scorer: Scorer, dataset: Dataset, bf16: bool) -> None:
+    def __init__(self, scorer: Scorer, dataset: VideoSet, bf16: bool) -> None:
         self._scorer, self._dataset = scorer, dataset
         self._dtype = torch.bfloat16 if bf16 else torch.float32
         self._kept: dict[str, Tensor] = {}

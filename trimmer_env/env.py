@@ -1,4 +1,4 @@
-"""`VideoSummarize-v0`."""
+"""`VideoSummarize-v0` and `VideoSummarizeBudget-v0`, which are one class with other defaults."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,8 +9,11 @@ import numpy as np
 from gymnasium import spaces
 
 from trimmer_env import render
+from trimmer_env.budget import Budget
+from trimmer_env.data.combined import joined
 from trimmer_env.data.dataset import open_dataset
 from trimmer_env.data.video import Video
+from trimmer_env.data.video_set import VideoSet
 from trimmer_env.rewards.objective import Objective, RewardChoice
 from trimmer_env.rewards.paper import Delta
 from trimmer_env.rewards.reward import PreparedReward
@@ -45,8 +48,12 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
     Action: MultiBinary(max_frames) of any dtype. Bits in the padding are ignored.
 
     Reward: R_PTRIM + lam * R_REP (Eq. 6), unless `reward` names another. `info` always has `video`
-    and `n_rows`, and after the step `selection_rate`, `ptrim`, `rep` and any other terms of the
-    reward. No human label is read.
+    and `n_rows`, and after the step `selection_rate`, the reward's terms, and `ptrim` and `rep` or,
+    with a budget, `overrun`. No human label is read.
+
+    Budget: the selected rows play in order until time is up, and the reward is that of those which
+    played, less the `overrun`: the share of the selected time that did not. One row always plays.
+    `VideoSummarizeBudget-v0` sets `budget=0.15` and `reward="coverage"`.
 
     End: every episode terminates after one step.
 
@@ -57,8 +64,10 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
         order: `shuffle` serves every video once a pass; `sequential` keeps the order of `videos`.
             `reset(options={"video": key})` picks one.
         pad: False gives each episode its video's own length, and `action_space` follows it.
-        reward: `paper`, `ptrim`, `rep`, `dr-dsn`, `novelty`, a function of the (n, d) features and
-            the (n,) bool selection, a class or object with `prepare(video)`, or either as `module:Name`.
+        reward: `paper`, `ptrim`, `rep`, `dr-dsn`, `novelty`, `coverage`, a function of the (n, d) features
+            and the (n,) bool selection, a class or object with `prepare(video)`, or either as `module:Name`.
+        budget: the share of the video's time that a summary may take; None sets no limit.
+        all_streams: `features` holds every stream that all videos have, side by side.
         lam: the weight of R_REP.
         delta: Δ_t against the previous frame of the `video`, or the previous `selected` one.
         temperature: of the softmax in Eq. 2.
@@ -69,13 +78,15 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
 
     def __init__(
         self,
-        dataset: str | Path = "demo",
+        dataset: str | Path | VideoSet = "demo",
         *,
         data_dir: str | Path | None = None,
         videos: Sequence[str] | None = None,
         order: Literal["shuffle", "sequential"] = "shuffle",
         pad: bool = True,
         reward: RewardChoice = "paper",
+        budget: float | None = None,
+        all_streams: bool = False,
         lam: float = 0.85,
         delta: Delta = "video",
         temperature: float = 1.0,
@@ -84,7 +95,8 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
         require(order in ("shuffle", "sequential"), f"Unknown order {order!r}; use shuffle or sequential.")
         known_mode = render_mode in (None, *self.metadata["render_modes"])
         require(known_mode, f"Unknown render_mode {render_mode!r}; use rgb_array or ansi.")
-        self._data = data = open_dataset(dataset, data_dir)
+        data = dataset if isinstance(dataset, VideoSet) else open_dataset(dataset, data_dir)
+        self._data = data = joined(data, data.shared_streams) if all_streams else data
         if videos is None:
             videos = data.keys
         self.videos = [videos] if isinstance(videos, str) else list(videos)
@@ -92,7 +104,8 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
         for key in self.videos:
             data.video(key)  # refuses an unknown key
         self.order, self.pad, self.render_mode = order, pad, render_mode
-        self.objective = Objective(reward, lam, delta, temperature)
+        self.objective = Objective(reward, lam, delta, temperature, budget)
+        self.budget = budget
         self.feature_spec, self.max_frames = data.spec, max(data.lengths.values())
 
         low, high, width = data.low, max(data.high, data.low + 1), data.spec.width
@@ -127,7 +140,7 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
             key = self._next_video()
         video = self.video(key)
         if key != self._key:
-            self._key, self._features = video.key, video.features
+            self._key, self._features = video.key, self._data.features(key)
         if key not in self._rewards:
             self._rewards[key] = self.objective.prepare(video)
         n = len(self._features)
@@ -162,11 +175,14 @@ class VideoSummarizeEnv(gym.Env[Observation, np.ndarray]):
             return None
         if not self._key:
             raise gym.error.ResetNeeded("There is no video to draw; call reset() first.")
+        video, kept = self.video(self._key), self._selected
+        if self.budget is not None:
+            kept, _ = Budget(video, self.budget).cut_off(kept)
         if self.render_mode == "ansi":
             title = f"{self._key} (synthetic)" if self._data.synthetic else self._key
-            return render.as_text(title, self._selected)
-        changes = self.objective.paper.entropy_terms(self.video(self._key)).changes
-        return render.as_image(changes, self._selected)
+            return render.as_text(title, kept)
+        changes = self.objective.paper.entropy_terms(video).changes
+        return render.as_image(changes, kept)
 
     def _next_video(self) -> str:
         if not self._queue:

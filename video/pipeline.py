@@ -25,7 +25,7 @@ from trimmer_video.planning.wishes import Wishes
 def analyse(path: PathLike, *, progress: bool = False, **settings: Any) -> Analysis:
     """Watch a video file, or take its analysis from the cache.
 
-    Settings are `model`, `backbone`, `backbone_dir`, `exact`, `device` and `cache`, as on the command line.
+    Settings are `model`, `agent`, `backbone`, `backbone_dir`, `exact`, `device` and `cache`, as on the command line.
     """
     _require_known(settings, AnalysisSettings)
     with remembering_interrupts():
@@ -119,7 +119,8 @@ class Summarizer:
         self, path: Path, outputs: Outputs, progress: bool, force: bool, other_inputs: Iterable[Path] = ()
     ) -> CutList:
         """Whatever is refused, is refused before the slow work."""
-        inputs = [path, self.analyser.settings.checkpoint, *other_inputs]
+        settings = self.analyser.settings
+        inputs = [path, settings.model_file, settings.checkpoint, *other_inputs]
         outputs.check(inputs, force)
         require_video(path)  # before any download
         inputs += self.analyser.weights.files

@@ -14,18 +14,17 @@ from trimmer_env.data.layout import as_text, check_links, natural_order, open_h5
 from trimmer_env.data.spec import FeatureSurvey
 from trimmer_env.data.streams import other_stream_names, read_stream, read_times
 from trimmer_env.data.video import MAIN_STREAM, Video
+from trimmer_env.data.video_set import CACHE_BYTES, VideoSet
 from trimmer_env.support.errors import TrimmerError, require
 from trimmer_env.support.files import file_version
 
-CACHE_BYTES = 256 * 2**20  # features past this are read from the file as they are needed
 
-
-class Dataset:
-    """A set of videos. One pass checks them all; `video` and `features` then serve them by key."""
+class Dataset(VideoSet):
+    """The videos of one file. One pass checks them all; `video` and `features` then serve them by key."""
 
     def __init__(self, source: Path | bytes, name: str) -> None:
         self.source, self.name = source, name
-        self.lengths: dict[str, int] = {}
+        self.lengths = {}
         self._stream_widths: dict[str, int] = {}
         self._videos: dict[str, Video] = {}
         self._resident: dict[str, np.ndarray] = {}  # the main stream of as many videos as fit
@@ -40,12 +39,7 @@ class Dataset:
     def path(self) -> Path | None:
         return self.source if isinstance(self.source, Path) else None
 
-    @property
-    def title(self) -> str:
-        return f"{self.name} (synthetic)" if self.synthetic else self.name
-
     def video(self, key: str) -> Video:
-        """Its streams are read when they are asked for, so the record itself is small."""
         require(key in self._videos, f"{self.name} has no video {key!r}; use keys like {self.keys[0]!r}.")
         return self._videos[key]
 
@@ -61,11 +55,6 @@ class Dataset:
             with open_h5(self.source) as file:
                 streams[stream] = read_stream(file[key], stream)
         return streams[stream]
-
-    @functools.cached_property
-    def hashes(self) -> dict[str, str]:
-        """Each video's `content_hash`."""
-        return {key: video.content_hash for key, video in self._videos.items()}
 
     def _scan(self, file: h5py.File) -> None:
         survey, room = FeatureSurvey(self.name), CACHE_BYTES
@@ -99,9 +88,7 @@ class Dataset:
         self.low, self.high = survey.low, survey.high
         self._videos = {key: Video(key, times, streams, self.spec.scale) for key, (times, streams) in found.items()}
         self.checksum = main_checksum.hexdigest()
-        """Of the keys and the main stream, which is all that Stage 1 reads."""
         self.streams_checksum = other_checksum.hexdigest()[:16]
-        """Of the times and the other streams."""
 
     def _checked_stream(self, key: str, group: h5py.Group, name: str) -> np.ndarray:
         rows = read_stream(group, name)
@@ -146,7 +133,7 @@ def find_dataset(dataset: str | Path, data_dir: str | Path | None = None) -> Pat
         if path.is_file():
             return path.resolve()
     known = name.lower() in ("tvsum", "summe")
-    make = f"fetch {name.lower()}" if known else "extract VIDEOS -o FILE.h5"
+    make = f"fetch {name.lower()}" if known else "extract VIDEOS -o FILE.h5` or `trimmer import FOLDER -o FILE.h5"
     raise TrimmerError(
         f"No dataset '{name}' here or in {folder}; run `trimmer {make}`, "
         "or point --data-dir or TRIMMER_DATA at the folder that holds it."

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from trimmer_env.data.layout import natural_order
+from trimmer_env.data.layout import listing
 from trimmer_env.support.errors import TrimmerError, describe, require
 from trimmer_env.support.files import read_json, read_text
 
@@ -37,7 +37,7 @@ def without_copies(fold: Fold, hashes: Mapping[str, str]) -> Fold:
     """The fold, less the training videos that have the content of one of its test videos."""
     tested = {hashes[key] for key in fold.test}
     train = tuple(key for key in fold.train if hashes[key] not in tested)
-    require(train, f"Every training video is a copy of {_listing(set(fold.test))}; add others, or pass --no-hold-out.")
+    require(train, f"Every training video is a copy of {listing(set(fold.test))}; add others, or pass --no-hold-out.")
     return Fold(train, fold.test)
 
 
@@ -47,7 +47,7 @@ def read_folds(path: Path, keys: Sequence[str]) -> tuple[list[Fold], list[str]]:
     require(listed, f"{path} has no folds; list each fold's train_keys and test_keys.")
     present, folds = set(keys), []
     for index, fold in enumerate(listed):
-        leaked = _listing(set(fold.train) & set(fold.test))
+        leaked = listing(set(fold.train) & set(fold.test))
         require(not leaked, f"{path}: fold {index} trains and tests on {leaked}; keep each on one side.")
         train, test = (tuple(k for k in keys if k in side) for side in (set(fold.train), set(fold.test)))
         require(
@@ -62,7 +62,7 @@ def read_folds(path: Path, keys: Sequence[str]) -> tuple[list[Fold], list[str]]:
         "tests videos more than once (their figures are averaged)": {k for k, n in tested.items() if n > 1},
         "never tests": present - set(tested),
     }
-    return folds, [f"{path.name} {what}: {_listing(found)}." for what, found in findings.items() if found]
+    return folds, [f"{path.name} {what}: {listing(found)}." for what, found in findings.items() if found]
 
 
 def _parse(path: Path) -> list[tuple[Any, Any]]:
@@ -90,8 +90,3 @@ def _names(path: Path, names: Any) -> tuple[str, ...]:
     require(plain, f"{path}: train_keys and test_keys must be lists of video keys.")
     # DSNet writes each key after the path of its dataset.
     return tuple(filter(None, (str(name).replace("\\", "/").rsplit("/", 1)[-1].strip() for name in names)))
-
-
-def _listing(keys: set[str]) -> str:
-    ordered = sorted(keys, key=natural_order)
-    return ", ".join(ordered[:8]) + (f" and {len(ordered) - 8} more" if len(ordered) > 8 else "")

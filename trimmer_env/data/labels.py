@@ -30,6 +30,13 @@ class Labels:
     def __getitem__(self, kind: str) -> np.ndarray:
         return self.arrays[kind]
 
+    def for_each_row(self, kind: str) -> np.ndarray:
+        """(rows,) labels that are stored as one number a row."""
+        values, n_rows = self.arrays[kind], len(self.picks)
+        fits = values.size == n_rows and np.squeeze(values).ndim <= 1
+        require(fits, f"'{kind}' has shape {values.shape} and the video has {n_rows} rows; give one number a row.")
+        return values.ravel()
+
     @property
     def timeline(self) -> Timeline:
         require(self.shot_starts is not None, 'The video has no shots; a metric with judges="summary" gets ours.')

@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,20 @@ import h5py
 import numpy as np
 
 from trimmer_env.support.errors import TrimmerError, blame_input, require
+from trimmer_env.support.files import atomic
 from trimmer_env.support.limits import MAX_VALUES, MAX_VIDEO_NAME_BYTES
 
 
 def natural_order(key: str) -> list[Any]:
     """Sort key that puts video_2 before video_10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", key))]
+
+
+def listing(keys: Iterable[str], most: int | None = 8) -> str:
+    """For a message: the first few keys, or with None all."""
+    ordered = sorted(keys, key=natural_order)
+    shown = ordered[:most]
+    return ", ".join(shown) + (f" and {len(ordered) - len(shown)} more" if len(ordered) > len(shown) else "")
 
 
 @contextmanager
@@ -69,9 +78,9 @@ def read_array(item: h5py.Dataset, where: str) -> np.ndarray:
     return np.asarray(item[()])
 
 
-def read_name(group: h5py.Group) -> str | None:
-    """A video's `video_name`, or None if it has none."""
-    item, where = group.get("video_name"), f"{group.name.lstrip('/')}: 'video_name'"
+def read_name(group: h5py.Group, name: str = "video_name") -> str | None:
+    """A video's `video_name` or another short text, or None if it has none."""
+    item, where = group.get(name), f"{group.name.lstrip('/')}: '{name}'"
     if not isinstance(item, h5py.Dataset) or not item.size:
         return None
     fits = item.nbytes <= MAX_VIDEO_NAME_BYTES
@@ -97,6 +106,22 @@ def as_text(value: Any) -> str:
     """An HDF5 string, however it was stored."""
     value = np.asarray(value).ravel()[0]
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+@contextmanager
+def rewriting(path: Path, copy_of: Path | None = None) -> Iterator[h5py.File]:
+    """A new file, or a copy of another, that takes the path's place if the block succeeds."""
+    with atomic(path) as scratch, writing(scratch, copy_of) as file:
+        yield file
+
+
+@contextmanager
+def writing(path: Path, copy_of: Path | None = None) -> Iterator[h5py.File]:
+    if copy_of:
+        shutil.copyfile(copy_of, path)
+    # Through a Python file: HDF5's own driver crashes on closing a file once the disk is full.
+    with path.open("r+b" if copy_of else "w+b") as stream, h5py.File(stream, "r+" if copy_of else "w") as file:
+        yield file
 
 
 def write_video(group: h5py.Group, features: np.ndarray, picks: np.ndarray, shots: np.ndarray, **extra: Any) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 MAX_REFERENCES = 1024  # a longer video is compared with this many evenly spaced rows, so that time stays linear
 SIMILARITY_REACH = 0.25  # as a share of the mean cosine distance within the video
 SMOOTHING_ROWS = 2.0  # standard deviation of the Gaussian in time
+MAX_DIRECT_RADIUS = 256  # rows; a wider filter goes through the FFT, so that time stays near linear
 
 
 def row_blocks(n_rows: int, width: int, values: int = 2**22) -> Iterator[slice]:
@@ -37,15 +38,28 @@ def standard_ranks(values: np.ndarray) -> np.ndarray:
     return ranks / max(float(ranks.std()), 1e-12)
 
 
-def _references(n_rows: int) -> np.ndarray:
-    return np.arange(min(n_rows, MAX_REFERENCES)) * n_rows // min(n_rows, MAX_REFERENCES)
+def evenly_spaced(n_rows: int, most: int) -> np.ndarray:
+    """The indices of all rows, or of `most` of them."""
+    count = min(n_rows, most)
+    return np.arange(count) * n_rows // count
+
+
+def smooth_in_time(values: np.ndarray, sigma_rows: float) -> np.ndarray:
+    """A Gaussian filter, mirrored at both ends."""
+    radius = round(4 * sigma_rows)
+    kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma_rows) ** 2)
+    padded, kernel = np.pad(values, radius, mode="symmetric"), kernel / kernel.sum()
+    if radius <= MAX_DIRECT_RADIUS:
+        return np.convolve(padded, kernel, mode="valid")
+    spectrum = np.fft.rfft(padded) * np.fft.rfft(kernel, len(padded))
+    return np.fft.irfft(spectrum, len(padded))[2 * radius :]
 
 
 def novelty(features: np.ndarray) -> np.ndarray:
     """(n,) `standard_ranks` of each row's mean distance to the nearest tenth of its video."""
     rows = np.asarray(features, dtype=np.float32)
     rows = rows - rows.mean(0)
-    references = _references(len(rows))
+    references = evenly_spaced(len(rows), MAX_REFERENCES)
     others, squares = rows[references], np.einsum("nd,nd->n", rows, rows)
     nearest = min(len(references), 1 + max(1, len(references) // 10))  # the row itself is one of them
     distances = np.empty(len(rows))
@@ -58,7 +72,7 @@ def novelty(features: np.ndarray) -> np.ndarray:
 
 def smooth_scores(features: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Average scores over similar rows, then over time: people rate a scene, not a frame."""
-    rows, references = unit_rows(features), _references(len(features))
+    rows, references = unit_rows(features), evenly_spaced(len(features), MAX_REFERENCES)
     others, centre = rows[references], rows.mean(0, dtype=np.float64)
     reach = SIMILARITY_REACH * max(1 - float(centre @ centre), 1e-4)
     shared = np.empty(len(rows))
@@ -68,7 +82,4 @@ def smooth_scores(features: np.ndarray, scores: np.ndarray) -> np.ndarray:
         weights = np.exp((rows[block] @ others.T - 1) / np.float32(reach))
         total = weights @ scores[references].astype(np.float64) + own[block] * scores[block]
         shared[block] = total / (weights.sum(1, dtype=np.float64) + own[block])
-    radius = round(4 * SMOOTHING_ROWS)
-    kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / SMOOTHING_ROWS) ** 2)
-    smoothed = np.convolve(np.pad(shared, radius, mode="symmetric"), kernel / kernel.sum(), mode="valid")
-    return smoothed.clip(scores.min(), scores.max())
+    return smooth_in_time(shared, SMOOTHING_ROWS).clip(scores.min(), scores.max())

@@ -1,13 +1,11 @@
-"""Scores from outside: an agent's output, or a JSON file of `{video key: [score per row]}`."""
+"""Scores for each row of a video."""
 
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from trimmer_env.data.dataset import Dataset
 from trimmer_env.support.errors import TrimmerError, require
-from trimmer_env.support.files import read_json
 
 
 def check_scores(scores: Any, n_rows: int, key: str, source: str) -> np.ndarray:
@@ -23,10 +21,10 @@ def check_scores(scores: Any, n_rows: int, key: str, source: str) -> np.ndarray:
     return values
 
 
-def read_scores(path: Path, dataset: Dataset) -> dict[str, np.ndarray]:
-    entries = read_json(path)
-    require(isinstance(entries, dict) and entries, f'{path} must look like {{"video_1": [0.1, 0.7, ...]}}.')
-    for key in entries:
-        known = key in dataset.lengths
-        require(known, f"{path} has {key!r}, which {dataset.name} lacks; use keys like {dataset.keys[0]!r}.")
-    return {key: check_scores(entries[key], n, key, str(path)) for key, n in dataset.lengths.items() if key in entries}
+def mean_scores(parts: Iterable[Mapping[str, Any]], keys: Sequence[str]) -> dict[str, list[float]]:
+    """As scores.json holds them. A video that several folds or models scored gets their mean."""
+    by_video: dict[str, list[Any]] = {}
+    for part in parts:
+        for key, scores in part.items():
+            by_video.setdefault(key, []).append(scores)
+    return {key: np.mean(by_video[key], axis=0).tolist() for key in keys if key in by_video}

@@ -47,16 +47,25 @@ def _stored_times(group: h5py.Group, n_rows: int) -> np.ndarray:
     return times
 
 
-def _times_of_picks(group: h5py.Group, n_rows: int) -> np.ndarray:
-    """Extractors store a rate of 0 or NaN where a file states none. Faulty picks are the evaluator's to report."""
+def read_fps(group: h5py.Group) -> float | None:
+    """Extractors store a rate of 0 or NaN where a file states none."""
     try:
         fps = read_numbers(group, "fps")
+    except TrimmerError:
+        return None
+    return float(fps.item()) if fps is not None and fps.size == 1 and fps.item() > 0 else None
+
+
+def _times_of_picks(group: h5py.Group, n_rows: int) -> np.ndarray:
+    """Faulty picks are the evaluator's to report."""
+    fps = read_fps(group)
+    try:
         picks = None if fps is None else read_numbers(group, "picks")
     except TrimmerError:
         return usual_times(n_rows)
-    if fps is None or picks is None or fps.size != 1 or fps.item() <= 0:
+    if fps is None or picks is None:
         return usual_times(n_rows)
-    times = picks.ravel().astype(np.float64) / fps.item()
+    times = picks.ravel().astype(np.float64) / fps
     return times if len(times) == n_rows and _rises(times) else usual_times(n_rows)
 
 

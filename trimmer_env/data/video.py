@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +36,19 @@ class Video:
         return len(self.times)
 
     @functools.cached_property
+    def durations(self) -> np.ndarray:
+        """(rows,) seconds."""
+        durations = row_durations(self.times)
+        durations.flags.writeable = False
+        return durations
+
+    def joined(self, streams: Iterable[str] | None = None) -> np.ndarray:
+        """(rows, total width) these streams, or all, side by side. Each is scaled to the size of the main one."""
+        size = _root_mean_square(self.features)
+        parts = [self.streams[name] for name in streams or self.streams]
+        return np.hstack([part * np.float32(size / _root_mean_square(part)) for part in parts])
+
+    @functools.cached_property
     def content_hash(self) -> str:
         """Of the main stream: the same under any key, in any file, and whether it is stored in 16, 32 or 64 bits."""
         rows = self.features
@@ -45,6 +58,17 @@ class Video:
         checksum = hashlib.sha256(str(rows.shape).encode())
         checksum.update(np.ascontiguousarray(rows).data)
         return checksum.hexdigest()[:16]
+
+
+def _root_mean_square(rows: np.ndarray) -> float:
+    """1 for rows of zeros, which no scale changes."""
+    return float(np.sqrt(np.einsum("nd,nd->n", rows, rows).sum(dtype=np.float64) / rows.size)) or 1.0
+
+
+def row_durations(times: np.ndarray) -> np.ndarray:
+    """A row lasts until the next, and the last as long as a typical one."""
+    gaps = np.diff(times)
+    return np.append(gaps, np.median(gaps) if len(gaps) else 1 / USUAL_ROWS_PER_S)
 
 
 def usual_times(n_rows: int) -> np.ndarray:

@@ -5,19 +5,22 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
 from trimmer_env.data.annotations import read_annotations
 from trimmer_env.data.dataset import Dataset
 from trimmer_env.data.labels import Labels, read_labels
-from trimmer_env.data.layout import as_text, open_h5
+from trimmer_env.data.layout import as_text, open_h5, read_name
 from trimmer_env.data.scores import check_scores
 from trimmer_env.evaluation.catalogue import protocol_by_content
-from trimmer_env.evaluation.judge import Judge, mean_metrics
+from trimmer_env.evaluation.figures import Figures, Groups, mean_over_videos
+from trimmer_env.evaluation.judge import Judge
 from trimmer_env.evaluation.metrics import pairwise_correlations
 from trimmer_env.evaluation.protocol import Metric, Metrics, Protocol
 from trimmer_env.summary import SUMMARY_RATIO
 from trimmer_env.support.errors import require
+from trimmer_env.support.files import digest
 
 
 class Evaluator:
@@ -29,12 +32,16 @@ class Evaluator:
         self.protocol = protocol or protocol_by_content(dataset, self._annotations)
         with open_h5(dataset.source) as file:
             stated_shots = as_text(file.attrs.get("shots", "stored"))
+            self.groups = _groups(file, dataset.keys, self.protocol.metrics if self.protocol else ())
 
         self._judges: dict[str, Judge] = {}
         self._chance: dict[str, Metrics] = {}
+        self.frames: dict[str, int] = {}
+        """Each video's length, which tells it from another dataset's video of the same key."""
         annotated = 0
         for key, labels in self.labels():
             annotated += labels.annotated
+            self.frames[key] = labels.n_frames
             if self.protocol and labels.arrays:
                 self._judges[key] = Judge(self.protocol, dataset.video(key), labels, stated_shots == "kts")
         matched = annotated or not annotations
@@ -62,6 +69,8 @@ class Evaluator:
             checksum.update(f"{key} {labels.n_frames} {list(labels.arrays)}".encode())
             for values in (labels.picks, labels.shot_starts, *labels.arrays.values()):
                 checksum.update(b"-" if values is None else values.astype(np.float32).tobytes())
+        if self.groups:
+            checksum.update(digest(self.groups).encode())
         return checksum.hexdigest()[:16]
 
     def labels(self, keys: Iterable[str] | None = None) -> Iterator[tuple[str, Labels]]:
@@ -102,19 +111,29 @@ class Evaluator:
                 found[key] = {"tau": tau, "rho": rho}
         return found
 
+    def mean(self, per_video: Mapping[str, Metrics]) -> Metrics:
+        """Each figure's mean over the videos that have it, by the protocol's rule."""
+        return mean_over_videos(per_video, self.groups)
+
     def report(self, per_video: Mapping[str, Metrics]) -> dict[str, Any]:
-        """The JSON that commands write: means, chance, and each video. What the labels do not allow is None."""
+        """The JSON that commands write: means, intervals, chance, each video. What the labels do not allow is None."""
+        estimates = Figures.of([per_video], self.groups).estimates()
         return (
             {"tau": None, "rho": None, "f1": None}
-            | mean_metrics(per_video.values())
+            | self.mean(per_video)
             | {
-                "chance": mean_metrics(self.chance(per_video).values()),
+                "intervals": {name: [value.low, value.high] for name, value in estimates.items()},
+                "chance": self.mean(self.chance(per_video)),
                 "dataset": self.dataset.title,
                 "data_checksum": self.dataset.checksum,
                 "protocol": self.protocol_name,
+                "headings": self.titles,
+                "compared": list(self.protocol.headline) if self.protocol else [],
                 "shots": self.shots,
                 "notes": self.notes,
                 "videos": dict(per_video),
+                "video_frames": {key: self.frames[key] for key in per_video},
+                "video_groups": self.groups,
             }
         )
 
@@ -142,6 +161,15 @@ class Evaluator:
                 f"the {SUMMARY_RATIO:.0%} budget; store shorter 'change_points'."
             )
         return notes
+
+
+def _groups(file: h5py.File, keys: Sequence[str], metrics: Iterable[Metric]) -> Groups:
+    groups: Groups = {}
+    for metric in metrics:
+        if metric.within:
+            by_video = {key: read_name(file[key], metric.within) or "" for key in keys}
+            groups |= dict.fromkeys(metric.titles, by_video)
+    return groups
 
 
 def _either(metrics: Sequence[Metric]) -> str:

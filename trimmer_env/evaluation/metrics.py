@@ -1,4 +1,4 @@
-"""Kendall's τ-b, Spearman's ρ and F1, from counts. An undefined correlation is 0.
+"""Kendall's τ-b, Spearman's ρ, average precision and F1, from counts. An undefined correlation is 0.
 
 Human labels take few values, so a table of counts gives the correlations with all annotators at
 once, in linear time.
@@ -55,6 +55,24 @@ def pairwise_correlations(labels: np.ndarray) -> tuple[float, float]:
     pairs = [rank_correlations(levels[index], levels[index + 1 :]) for index in range(len(levels) - 1)]
     tau, rho = np.concatenate(pairs, axis=1).mean(1)
     return float(tau), float(rho)
+
+
+def average_precision(scores: np.ndarray, relevant: np.ndarray) -> float:
+    """The area under precision against recall, by the trapezoid rule from precision 1. It is 0 if no row is relevant.
+
+    Rows with equal scores count as the mean over all their orders, so a constant score gets what chance gets.
+    """
+    if not relevant.any():
+        return 0.0
+    _, tie, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+    hits = np.bincount(tie, relevant)
+    rank, tie_at = np.arange(len(scores)), np.repeat(np.arange(len(sizes)), sizes)
+    place_in_tie = rank - (np.cumsum(sizes) - sizes)[tie_at]
+    # The expected hits before each rank, given that it holds a hit.
+    before = (np.cumsum(hits) - hits)[tie_at] + place_in_tie * ((hits - 1) / np.maximum(sizes - 1, 1))[tie_at]
+    precision_before = np.where(rank > 0, before / np.maximum(rank, 1), 1.0)
+    precision_after = (before + 1) / (rank + 1)
+    return float((hits / sizes)[tie_at] @ (precision_before + precision_after) / 2 / hits.sum())
 
 
 def f1_score(overlap: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:

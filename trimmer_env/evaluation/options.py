@@ -17,7 +17,7 @@ class DataOptions:
     annotations: Path | None = None
     """TVSum's ratings (.tsv or .mat) or SumMe's GT folder, for a dataset that lacks them."""
     protocol: str | None = None
-    """tvsum, summe, or module:NAME. Default: that of --dataset tvsum or summe, else from the file's content."""
+    """tvsum, summe, highlights, or module:NAME. Default: that of --dataset tvsum or summe, else by content."""
 
     def evaluator(self) -> Evaluator:
         protocol = find_protocol(self.protocol) if self.protocol else PROTOCOLS.get(str(self.dataset).lower())

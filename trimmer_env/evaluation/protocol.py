@@ -20,6 +20,7 @@ Measure = Callable[[np.ndarray], Metrics]
 RESERVED_NAMES = frozenset(
     {"chance", "config", "data_checksum", "dataset", "device", "episodes", "feature_scale", "fold", "folds", "held_out"}
     | {"human", "notes", "precision", "protocol", "reward", "shots", "stage2_seconds", "test", "versions", "videos"}
+    | {"compared", "headings", "intervals", "video_frames", "video_groups"}
 )
 
 
@@ -39,6 +40,8 @@ class Metric:
     """What random scores get, where that is known. Otherwise it is drawn."""
     cure: str = ""
     """How to come by the labels, for the note on videos that lack them."""
+    within: str | None = None
+    """The key of a text in each video's group. Figures are averaged within each of its values, and then over those."""
 
     def __post_init__(self) -> None:
         require(isinstance(self.titles, Mapping) and self.titles, 'A metric\'s titles must look like {"tau": "τ"}.')
@@ -55,6 +58,8 @@ class Protocol:
     """The figures on which benchmarks compare methods. Default: the first."""
     annotators: str | None = None
     """The key of the (annotators, frames) labels on which people are compared with each other: the Human row."""
+    votes: str | None = None
+    """Where there are no `annotators`: the key of the labels that say, for each row, how much people liked it."""
     mask_ratio: float | None = None
     nu: float | None = None
     """The paper's m and ν for this benchmark, if it gives any."""
@@ -81,5 +86,11 @@ class Protocol:
     @property
     def labels(self) -> tuple[str, ...]:
         """The keys of all the labels that it reads."""
-        keys = [*(metric.needs for metric in self.metrics), self.annotators]
+        keys = [*(metric.needs for metric in self.metrics), self.annotators, self.votes]
         return tuple(dict.fromkeys(key for key in keys if key))
+
+    def importance(self, labels: Labels) -> np.ndarray | None:
+        """(rows,) how much people liked each row, if the video's labels say."""
+        if self.annotators in labels.arrays:
+            return labels[str(self.annotators)][:, labels.picks].mean(0)
+        return labels.for_each_row(str(self.votes)) if self.votes in labels.arrays else None

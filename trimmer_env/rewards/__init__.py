@@ -1,5 +1,6 @@
 """The rewards, one to a file, and their names."""
 
+from trimmer_env.rewards.coverage import CoverageReward
 from trimmer_env.rewards.dr_dsn import DrDsnReward
 from trimmer_env.rewards.novelty import NoveltyReward
 from trimmer_env.rewards.paper import PaperReward, PtrimReward, RepReward
@@ -10,4 +11,5 @@ REWARDS = {
     "rep": RepReward,
     "dr-dsn": DrDsnReward,
     "novelty": NoveltyReward,
+    "coverage": CoverageReward,
 }

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from trimmer_env.budget import Budget, check_share
 from trimmer_env.data.video import Video
 from trimmer_env.rewards import REWARDS
 from trimmer_env.rewards.function import FunctionReward, RewardFunction
@@ -22,24 +23,41 @@ RESERVED_NAMES = frozenset({"video", "n_rows", "selection_rate", "loss"})  # in 
 
 
 class Objective:
-    """A reward with the paper's terms beside its own, since `VideoSummarize-v0` reports those under any reward."""
+    """A reward, as the env pays it.
+
+    With a `budget`, the reward sees only what plays before time is up, and the overrun is taken off it.
+    Without one, the paper's terms stand beside the reward's own, since `VideoSummarize-v0` always reports those.
+    """
 
     def __init__(
-        self, reward: RewardChoice = "paper", lam: float = 0.85, delta: Delta = "video", temperature: float = 1.0
+        self,
+        reward: RewardChoice = "paper",
+        lam: float = 0.85,
+        delta: Delta = "video",
+        temperature: float = 1.0,
+        budget: float | None = None,
     ) -> None:
         self.name = reward if isinstance(reward, str) else getattr(reward, "__name__", type(reward).__name__)
-        self.paper = PaperReward(lam, delta, temperature)
+        self.paper, self.budget = PaperReward(lam, delta, temperature), budget
+        offered = dict(vars(self.paper))
+        if budget is not None:
+            check_share(budget)
+            offered["budget"] = budget
         found = find_named(reward, REWARDS, "reward") if isinstance(reward, str) else reward
-        self.settings = _settings_for(found, vars(self.paper))
-        """Those of `lam`, `delta` and `temperature` that the reward takes."""
+        self.settings = _settings_for(found, offered)
+        """Those of `lam`, `delta`, `temperature` and `budget` that the reward takes."""
         self.reward = self._built(found)
 
     def prepare(self, video: Video) -> PreparedReward:
         prepared = self.reward.prepare(video)
+        require(callable(prepared), f"The reward {self.name!r} must return a function of the selection from prepare.")
+        if type(self.reward) not in REWARDS.values():
+            prepared = functools.partial(self._checked_terms, prepared)
+        if self.budget is not None:
+            return functools.partial(_within_budget, prepared, Budget(video, self.budget))
         if type(self.reward) in (PaperReward, PtrimReward, RepReward):  # these give both terms already
             return prepared
-        require(callable(prepared), f"The reward {self.name!r} must return a function of the selection from prepare.")
-        return functools.partial(self._terms, prepared, self.paper.prepare(video))
+        return functools.partial(_with_paper_terms, prepared, self.paper.prepare(video))
 
     def _built(self, found: Any) -> Reward:
         if inspect.isclass(found) and issubclass(found, Reward):
@@ -54,7 +72,7 @@ class Objective:
         )
         return FunctionReward(found)
 
-    def _terms(self, prepared: PreparedReward, paper: PreparedReward, selected: np.ndarray) -> Terms:
+    def _checked_terms(self, prepared: PreparedReward, selected: np.ndarray) -> Terms:
         returned = prepared(selected.copy())
         terms = returned if isinstance(returned, Mapping) else {"reward": returned}
         if "reward" not in terms or not RESERVED_NAMES.isdisjoint(terms):
@@ -62,7 +80,7 @@ class Objective:
                 f"The reward {self.name!r} returned the terms {list(terms)}; name one 'reward', "
                 f"and none {', '.join(sorted(RESERVED_NAMES))}."
             )
-        return paper(selected) | {name: self._number(name, value) for name, value in terms.items()}
+        return {name: self._number(name, value) for name, value in terms.items()}
 
     def _number(self, term: str, value: Any) -> float:
         try:
@@ -71,6 +89,16 @@ class Objective:
         except TypeError:
             pass
         raise TrimmerError(f"The reward {self.name!r} returned {value!r:.40} as {term!r}; return one finite number.")
+
+
+def _with_paper_terms(prepared: PreparedReward, paper: PreparedReward, selected: np.ndarray) -> Terms:
+    return paper(selected) | prepared(selected)
+
+
+def _within_budget(prepared: PreparedReward, budget: Budget, selected: np.ndarray) -> Terms:
+    kept, overrun = budget.cut_off(selected)
+    terms = prepared(kept)
+    return terms | {"reward": terms["reward"] - overrun, "overrun": overrun}
 
 
 def _settings_for(found: Any, settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ PreparedReward = Callable[[np.ndarray], Terms]
 
 @runtime_checkable
 class Reward(Protocol):
-    """A class whose constructor names `lam`, `delta` or `temperature` gets those arguments of the env."""
+    """A class whose constructor names `lam`, `delta`, `temperature` or `budget` gets those arguments of the env."""
 
     def prepare(self, video: Video) -> PreparedReward:
         """Compute what does not depend on the selection. The env keeps the result for each of its videos."""

@@ -9,11 +9,11 @@ import numpy as np
 
 from trimmer_env.data.rows import unit_rows
 from trimmer_env.data.video import MAIN_STREAM, Video
-from trimmer_env.summary import kts
+from trimmer_env.summary import kts, unit_interval
 from trimmer_env.support.console import progress as progress_bars
 from trimmer_env.support.errors import require
 from trimmer_env.support.files import digest, file_hash
-from trimmer_pretrain.metadata import checkpoint_hash, read_metadata
+from trimmer_pretrain.metadata import model_hash, read_metadata
 from trimmer_video.analysis import cache
 from trimmer_video.analysis.appeal import appeal
 from trimmer_video.analysis.changes import ChangeMeter
@@ -26,7 +26,7 @@ from trimmer_video.media.container import require_video
 from trimmer_video.media.source import Source, read_past_damage
 
 if TYPE_CHECKING:
-    from trimmer_pretrain.network import Scorer
+    from trimmer_agents.stored import Model
 
 SHOT_PENALTY = 0.5  # KTS's vmax: at one row a second, 1 merges a trailer's short shots
 
@@ -36,8 +36,8 @@ class Analyser:
 
     def __init__(self, settings: AnalysisSettings) -> None:
         self.settings = settings
+        self._model = _model_identity(settings)
         self._backbone = backbone_for(settings.checkpoint, settings.backbone)
-        self._model = _model_identity(settings.checkpoint)
 
     @functools.cached_property
     def weights(self) -> Weights:
@@ -48,13 +48,14 @@ class Analyser:
         return Extractor(self.weights, self.settings.device, self.settings.exact)
 
     @functools.cached_property
-    def scorer(self) -> "Scorer":
-        from trimmer_pretrain.checkpoint import load_checkpoint
+    def model(self) -> "Model":
+        from trimmer_agents.stored import load_model
 
-        path = self.settings.checkpoint
-        scorer = load_checkpoint(path).scorer
-        require(_model_identity(path) == self._model, f"{path} changed while it was in use; start again.")
-        return scorer
+        settings = self.settings
+        model = load_model(settings.model_file, settings.agent)
+        is_same = _model_identity(settings) == self._model
+        require(is_same, f"{settings.model_file} changed while it was in use; start again.")
+        return model
 
     def key(self, path: Path) -> str:
         """Of all that decides the analysis. The device counts as it was typed: only torch could say what `auto` is."""
@@ -79,11 +80,13 @@ class Analyser:
                 cache.store(analysis)
         return analysis
 
-    def score(self, features: np.ndarray) -> np.ndarray:
-        spec = self.scorer.spec
+    def score(self, video: Video) -> np.ndarray:
+        spec, features = self.model.checkpoint.scorer.spec, video.features
         typical = functools.partial(self.extractor.wait().typical_features, self.weights.side)
-        check_features(self.settings.checkpoint, spec, self.weights, features, typical)
-        return self.scorer.score(unit_rows(features) if spec.unit_norm else features)
+        check_features(self.settings.model_file, spec, self.weights, features, typical)
+        if spec.unit_norm:
+            video = Video(video.key, video.times, {MAIN_STREAM: unit_rows(features)}, spec.scale)
+        return unit_interval(self.model.score(video, video.features))
 
     def _analyse(self, path: Path, progress: bool) -> Analysis:
         extractor = self.extractor
@@ -97,6 +100,7 @@ class Analyser:
                 return picks, extractor.sample(source, picks, lambda: bars.advance(bar), meter.add), meter
 
             source, (picks, samples, meter) = read_past_damage(path, watch)
+        video = Video(path.name, source.clock.player_times[picks, 0], {MAIN_STREAM: samples.features})
         return Analysis(
             source=path,
             source_hash=source_hash,
@@ -104,9 +108,9 @@ class Analyser:
             clock=source.clock,
             damaged=source.is_verified,
             notes=(*source.notes, *source.track_notes),
-            video=Video(path.name, source.clock.player_times[picks, 0], {MAIN_STREAM: samples.features}),
+            video=video,
             picks=picks,
-            scores=self.score(samples.features),
+            scores=self.score(video),
             appeal=appeal(samples.thumbnails),
             shots=kts(samples.features, SHOT_PENALTY),
             change=meter.change,
@@ -114,6 +118,12 @@ class Analyser:
         )
 
 
-def _model_identity(checkpoint: Path) -> tuple[str, dict[str, object]]:
+def _model_identity(settings: AnalysisSettings) -> tuple[str, dict[str, object]]:
     """Its weights, and the features that it accepts."""
-    return checkpoint_hash(checkpoint), dataclasses.asdict(read_metadata(checkpoint).spec)
+    metadata = read_metadata(settings.checkpoint)
+    streams = ", ".join(metadata.training.get("streams", ()))
+    require(
+        not streams,
+        f"{settings.model_file} reads the streams {streams}, and a video file gives one; train with --no-all-streams.",
+    )
+    return model_hash(settings.model_file, settings.agent), dataclasses.asdict(metadata.spec)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from trimmer_pretrain.metadata import network_file
 from trimmer_video.analysis.shipped import SHIPPED_MODEL
 
 
@@ -10,6 +11,8 @@ from trimmer_video.analysis.shipped import SHIPPED_MODEL
 class AnalysisSettings:
     model: Path | None = None
     """A checkpoint from `trimmer train`. Default: the shipped one."""
+    agent: str | None = None
+    """The module:Class that saved the model, if that is an .agent file."""
     backbone: str | None = None
     """The timm model behind the checkpoint's features, where the checkpoint does not say."""
     backbone_dir: Path | None = None
@@ -22,5 +25,10 @@ class AnalysisSettings:
     """Keep the analysis under $TRIMMER_CACHE, so that another summary of the file is quick."""
 
     @property
-    def checkpoint(self) -> Path:
+    def model_file(self) -> Path:
         return Path(self.model or SHIPPED_MODEL)
+
+    @property
+    def checkpoint(self) -> Path:
+        """It says which features the model takes."""
+        return network_file(self.model_file, self.agent)

@@ -10,7 +10,7 @@ from typing import Any
 import filelock
 import numpy as np
 
-from trimmer_env.data.layout import open_h5, write_video
+from trimmer_env.data.layout import open_h5, rewriting, write_video
 from trimmer_env.summary import Timeline, kts
 from trimmer_env.support.console import printable, progress, warn
 from trimmer_env.support.errors import require
@@ -20,7 +20,7 @@ from trimmer_env.support.limits import MAX_ROWS
 from trimmer_env.support.outputs import FORCE, ForceOption, check_outputs, holds_ours
 from trimmer_video.analysis.features import Extractor, Samples
 from trimmer_video.analysis.weights import DEFAULT_BACKBONE, Weights, find_weights
-from trimmer_video.datasets.collection import Collection, dataset_output, next_number, rewriting
+from trimmer_video.datasets.collection import Collection, dataset_output, next_number
 from trimmer_video.media.source import Source, read_past_damage
 
 FORMAT_VERSION = 1
@@ -165,7 +165,7 @@ def _write(
 ) -> int:
     """Returns how many videos are new. The others were there from 0.2.0, and only get their hash."""
     added = 0
-    with rewriting(out, keep=bool(stored.attributes)) as file:
+    with rewriting(out, out if stored.attributes else None) as file:
         if not stored.attributes:
             file.attrs.update(attributes)
         number = next_number(file)

@@ -1,9 +1,6 @@
 """A dataset file that we made, as something to add videos to. Nothing in it is changed or removed."""
 
 import re
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +9,7 @@ import h5py
 import numpy as np
 
 from trimmer_env.data.layout import as_text, check_links, open_h5, read_numbers
-from trimmer_env.support.files import atomic, digest
+from trimmer_env.support.files import digest
 from trimmer_env.support.outputs import Output
 
 MARKS = ("format_version", "extractor", "stride", "shots")  # the attributes of every release's datasets
@@ -70,14 +67,3 @@ def next_number(file: h5py.File) -> int:
     """For a new key. That of a video which the user removed is not given again: splits may still name it."""
     numbers = [int(match[1]) for match in (re.fullmatch(r"video_(\d+)", key) for key in file) if match]
     return max([int(file.attrs.get("last_number", 0)), *numbers]) + 1
-
-
-@contextmanager
-def rewriting(path: Path, keep: bool = False) -> Iterator[h5py.File]:
-    """A new file, or with `keep` a copy of the present one, that takes its place if the block succeeds."""
-    with atomic(path) as scratch:
-        if keep:
-            shutil.copyfile(path, scratch)
-        # Through a Python file: HDF5's own driver crashes on closing a file once the disk is full.
-        with scratch.open("r+b" if keep else "w+b") as stream, h5py.File(stream, "r+" if keep else "w") as file:
-            yield file

@@ -1,0 +1,1 @@
+"""`trimmer import`: a folder of NumPy files, with any labels, becomes a dataset."""
