@@ -50,7 +50,7 @@ class TrainOptions(ForceOption, Stage1Options, DataOptions):
     pretrain_epochs: int | None = None
     """Stage 1 epochs. Default: the recipe's (paper 90, else 15)."""
     epochs: int | None = None
-    """Stage 2 epochs. Default: the recipe's (paper 60, plus 5, budget 20)."""
+    """Stage 2 epochs. Default: the recipe's (paper 60, else 5)."""
     episodes: int | None = None
     """Episodes for each video in each epoch. Default: the recipe's (paper 5, else 16)."""
     lr: float | None = None

@@ -24,7 +24,7 @@ def load_pretrained(path: Path, options: TrainOptions, recipe: Recipe, dataset: 
     )
     checkpoint = load_checkpoint(network, dataset.spec)
     scorer, training = checkpoint.scorer, checkpoint.training
-    fits = scorer.architecture.novelty == recipe.novelty
+    fits = (scorer.architecture.novelty, scorer.architecture.activation) == (recipe.novelty, recipe.activation)
     require(fits, f"{path} is not from the {options.recipe} recipe; pass the --recipe that made it.")
 
     stage1 = {"motion_steps": 0} | training.get("stage1", {})

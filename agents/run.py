@@ -91,7 +91,7 @@ class Run:
 
     def _identity(self, dataset: VideoSet, architecture: Architecture) -> dict[str, Any]:
         options = self.options
-        stage1: dict[str, Any] = {"architecture": dataclasses.asdict(architecture)}
+        stage1: dict[str, Any] = {"architecture": architecture.stored()}
         if self.needs_stage1:
             stage1 |= {"config": dataclasses.asdict(self.stage1.config), "orient": self.stage1.orient}
         return {

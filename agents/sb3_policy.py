@@ -59,7 +59,10 @@ class FramePolicy(ActorCriticPolicy):
     ) -> None:
         kwargs.update(features_extractor_class=BaseFeaturesExtractor, features_extractor_kwargs={"features_dim": 1})
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)
-        self.width = spaces.flatdim(observation_space["features"]) // spaces.flatdim(action_space)
+        if scorer and "features" not in observation_space.spaces:  # a subclass finds them elsewhere
+            self.width = scorer.spec.width
+        else:
+            self.width = spaces.flatdim(observation_space["features"]) // spaces.flatdim(action_space)
         self.scorer = (
             copy.deepcopy(scorer) if scorer else Scorer(FeatureSpec(self.width), seed=int(torch.randint(2**31, ())))
         )
@@ -118,7 +121,7 @@ class FramePolicy(ActorCriticPolicy):
         """`memo` holds (rows, logits) of videos already seen: each distinct video is computed once."""
         padded = []
         for rows in self._videos(obs):
-            logits = next((logits for seen, logits in memo if torch.equal(seen, rows)), None)
+            logits = next((logits for seen, logits in memo if seen is rows or torch.equal(seen, rows)), None)
             if logits is None:
                 with torch.autocast(rows.device.type, torch.bfloat16, enabled=self.bf16):
                     logits = self.scorer.logits(rows)

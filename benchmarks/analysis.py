@@ -1,6 +1,7 @@
 """Finished runs -> figures with intervals, paired differences, and what they mean in words."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import dataclasses
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,13 +11,12 @@ from trimmer_agents.results import results_of, write_results
 from trimmer_agents.run import Run
 from trimmer_benchmarks.execution import Study
 from trimmer_benchmarks.experiments import Experiment
-from trimmer_env.evaluation import Evaluator, Metrics
+from trimmer_env.evaluation import Evaluator
+from trimmer_env.evaluation.figures import Figures
 from trimmer_env.evaluation.intervals import Estimate, estimate
 
 MOST_LISTED = 8  # variants in one finding
-
-Table = dict[str, np.ndarray]
-"""For each metric, (seeds, videos) values."""
+SCALE, SCALE_HEADING = "scale", "Random 0, search 1"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Section:
     headings: dict[str, str]
     """Of the protocol's figures, and of the reward."""
     headline: tuple[str, ...]
-    """The protocol's figures on which variants are compared."""
+    """The figures by which variants are judged."""
 
 
 def analyse(experiment: Experiment, study: Study, subsets: Mapping[str, Sequence[str]]) -> list[Section]:
@@ -55,39 +55,64 @@ def analyse(experiment: Experiment, study: Study, subsets: Mapping[str, Sequence
         keys = [key for key in chosen if key in tested]
         if not keys:
             continue
-        tables = {label: _tables([run["videos"] for run in runs], keys, headings) for label, runs in results.items()}
+        tables = {
+            label: Figures.of([run["videos"] for run in runs], evaluator.groups, keys, headings)
+            for label, runs in results.items()
+        }
+        if experiment.scale:
+            tables = _with_scale(tables, experiment.scale, study)
         rows = []
         for label, table in tables.items():
             differences = _differences(label, experiment.reference, study, tables, headline)
-            rows.append(_row(label, table, differences, results[label], study.runs[label][0].options.lr))
+            seconds = np.array([[fold["stage2_seconds"] for fold in result["folds"]] for result in results[label]])
+            lr = study.runs[label][0].options.lr
+            rows.append(Row(label, table.estimates(), differences, table.by_seed(), estimate(seconds), lr))
         findings = _comparisons(experiment.reference, rows, headings)
         findings += _worth_of_stage2(experiment, tables, {metric: headings[metric] for metric in headline})
         for label, videos in yardsticks.items():
-            rows.append(Row(label, _estimates(_tables([videos], keys, headings))))
-        sections.append(Section(f"{evaluator.dataset.title}, {name} ({len(keys)})", rows, findings, headings, headline))
+            figures = Figures.of([videos], evaluator.groups, keys, headings).estimates()
+            rows += [Row(label, figures)] if figures else []
+        title = f"{evaluator.dataset.title}, {name} ({len(keys)})"
+        if experiment.scale:
+            sections.append(Section(title, rows, findings, headings | {SCALE: SCALE_HEADING}, (SCALE, *headline)))
+        else:
+            sections.append(Section(title, rows, findings, headings, headline))
     return sections
 
 
-def _row(label: str, table: Table, differences: Table, results: list[dict[str, Any]], lr: float | None) -> Row:
-    by_seed = {}
-    for metric, values in table.items():
-        has_figures = ~np.isnan(values).all(1)
-        by_seed[metric] = np.nanmean(values[has_figures], axis=1).tolist()
-    seconds = np.array([[fold["stage2_seconds"] for fold in result["folds"]] for result in results])
-    return Row(label, _estimates(table), _estimates(differences), by_seed, estimate(seconds), lr)
+def on_scale(rewards: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Three (seeds, videos) arrays -> one whose mean is the rewards' place between the means of `low` and `high`.
+
+    That is a ratio of two means. Each value is the ratio plus its first-order error, which gives the right interval.
+    """
+    gains, spans = rewards - low, high - low
+    ratio = np.nanmean(gains) / np.nanmean(spans)
+    return ratio + (gains - ratio * spans) / np.nanmean(spans)
 
 
-def _differences(label: str, reference: str, study: Study, tables: dict[str, Table], headline: Sequence[str]) -> Table:
+def _with_scale(tables: dict[str, Figures], ends: tuple[str, str], study: Study) -> dict[str, Figures]:
+    """For the variants that earn the reward of its ends."""
+    low, high = (tables[label].values["reward"] for label in ends)
+    scaled = dict(tables)
+    for label, table in tables.items():
+        if _same_reward(study, label, ends[0]) and np.nanmean(high - low) > 0:
+            values = {**table.values, SCALE: on_scale(table.values["reward"], low, high)}
+            scaled[label] = dataclasses.replace(table, values=values)
+    return scaled
+
+
+def _same_reward(study: Study, label: str, other: str) -> bool:
+    return bool(study.runs[label][0].config["env"] == study.runs[other][0].config["env"])
+
+
+def _differences(
+    label: str, reference: str, study: Study, tables: dict[str, Figures], headline: Sequence[str]
+) -> dict[str, Estimate]:
     if label == reference or reference not in tables:
         return {}
-    same_reward = study.runs[label][0].config["env"] == study.runs[reference][0].config["env"]
-    compared = [*headline, "reward"] if same_reward else headline
-    ours, theirs = tables[label], tables[reference]
-    return {metric: ours[metric] - theirs[metric] for metric in compared if metric in ours and metric in theirs}
-
-
-def _estimates(table: Table) -> dict[str, Estimate]:
-    return {metric: estimate(values) for metric, values in table.items()}
+    compared = [*headline, "reward"] if _same_reward(study, label, reference) else headline
+    differences = {metric: tables[label].minus(tables[reference], metric) for metric in compared}
+    return {metric: difference.estimate() for metric, difference in differences.items() if difference}
 
 
 def _results(run: Run, evaluator: Evaluator) -> dict[str, Any]:
@@ -96,15 +121,6 @@ def _results(run: Run, evaluator: Evaluator) -> dict[str, Any]:
     if len(whole["folds"]) == len(run.requested):
         return whole
     return results_of(run, evaluator, {index: run.record(index) for index in run.requested})
-
-
-def _tables(by_seed: Sequence[Mapping[str, Metrics]], keys: Sequence[str], metrics: Iterable[str]) -> Table:
-    """Of those metrics that any video has."""
-    tables = {
-        metric: np.array([[videos.get(key, {}).get(metric, np.nan) for key in keys] for videos in by_seed])
-        for metric in metrics
-    }
-    return {metric: table for metric, table in tables.items() if not np.isnan(table).all()}
 
 
 def _comparisons(reference: str, rows: list[Row], headings: Mapping[str, str]) -> list[str]:
@@ -121,14 +137,15 @@ def _comparisons(reference: str, rows: list[Row], headings: Mapping[str, str]) -
     return findings
 
 
-def _worth_of_stage2(experiment: Experiment, tables: dict[str, Table], headings: Mapping[str, str]) -> list[str]:
+def _worth_of_stage2(experiment: Experiment, tables: dict[str, Figures], headings: Mapping[str, str]) -> list[str]:
     if not experiment.stage2 or not set(experiment.stage2) <= set(tables):
         return []
     both, first = (tables[label] for label in experiment.stage2)
     findings = []
     for metric, heading in headings.items():
-        if metric in both:
-            gain = estimate(both[metric] - first[metric])
+        difference = both.minus(first, metric)
+        if difference:
+            gain = difference.estimate()
             verdict = _verdict(gain, "helps", "hurts", "makes no difference beyond noise")
             findings.append(f"Stage 2 {verdict}: it changes {heading} by {gain.text('+', 4)}.")
     return findings

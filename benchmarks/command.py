@@ -8,8 +8,10 @@ from typing import Any
 from trimmer_benchmarks import plots, tables
 from trimmer_benchmarks.analysis import analyse
 from trimmer_benchmarks.execution import compute_of_workers, run_study
-from trimmer_benchmarks.experiments import EXPERIMENTS, VIDEOS_IN_FIGURES
+from trimmer_benchmarks.experiments import EXPERIMENTS, VIDEOS_IN_FIGURES, Experiment
+from trimmer_benchmarks.markup import as_csv, escaped, markdown_table
 from trimmer_benchmarks.options import BenchmarkOptions
+from trimmer_benchmarks.reward_report import rewards
 from trimmer_benchmarks.table_files import TableFiles
 from trimmer_env.data.folds import N_FOLDS, read_folds, seeded_folds
 from trimmer_env.evaluation import Evaluator
@@ -25,52 +27,78 @@ METHOD = (
     "Each figure is a held-out mean with its 95% interval over {drawn}. "
     "Δ is the difference from “{reference}”, paired by video and seed; "
     "intervals are not corrected for the number of comparisons. "
-    "Reward is each variant's own, on selections drawn from its held-out scores."
+    "Reward is each variant's own, on selections drawn from its held-out scores, or under a budget on its best rows."
 )
 ONE_SEED = "videos alone: one seed cannot show how seeds differ"
 
 
 def main(options: BenchmarkOptions) -> None:
-    trains = options.experiment in EXPERIMENTS
-    require(options.dataset, "--dataset names nothing; give at least one.")
-    names = options.dataset if trains else options.dataset[:1]
+    trains, examines_rewards = options.experiment in EXPERIMENTS, options.experiment == "rewards"
+    _check_options(options)
+    names = options.dataset if trains or examines_rewards else options.dataset[:1]
     single = len(names) == 1 or not (options.annotations or options.splits or options.design)
     require(single, "--annotations, --splits and --design belong to one dataset; name it with --dataset.")
     evaluators = [DataOptions(d, options.data_dir, options.annotations, options.protocol).evaluator() for d in names]
     compute = compute_of_workers(options)
     files = TableFiles(options, evaluators, compute)
     files.check()
+    extra: dict[str, Any] = {}
     if trains:
         text, records, extra = _training_experiment(options, evaluators, compute, files)
+    elif examines_rewards:
+        subsets = [_subsets(evaluator, options.design) for evaluator in evaluators]
+        text, records = rewards(options, evaluators, subsets, files.plot)
     else:
         from trimmer_benchmarks.speed import report
 
         text, records = (report.reward_costs if options.experiment == "table3" else report.speed)(options, files.plot)
-        extra = {}
     machine = tables.hardware()
     given = {name: value for name, value in files.settings.items() if value not in (None, ())}
-    listed = tables.escaped(json.dumps(given, default=str, ensure_ascii=False))
+    listed = escaped(json.dumps(given, default=str, ensure_ascii=False))
     page = f"{text}\n\nHardware: {machine}; run on {compute.kind} in {compute.precision}. Settings: {listed}\n"
     write_text(files.page, page)
-    write_text(files.csv, tables.as_csv(records))
+    write_text(files.csv, as_csv(records))
     record = {"format_version": 1, "settings": files.settings, "identity": files.identity, "hardware": machine}
     write_json(files.record, record | {"rows": records} | extra)
     print(page)
     say(f"Wrote {files.page}, with .csv, .json and .png beside it.")
 
 
-def _training_experiment(
-    options: BenchmarkOptions, evaluators: list[Evaluator], compute: Compute, files: TableFiles
-) -> tuple[str, list[dict[str, Any]], dict[str, Any]]:
-    name, experiment, plot = options.experiment, EXPERIMENTS[options.experiment], files.plot
+def _check_options(options: BenchmarkOptions) -> None:
+    name = options.experiment
+    require(options.dataset, "--dataset names nothing; give at least one.")
+    takes_budget = name in ("rewards", "leaderboard")
+    require(takes_budget or options.budget is None, "--budget is for the experiments rewards and leaderboard; drop it.")
+    if name in EXPERIMENTS:
+        require(len(options.reward) <= 1, "An agent trains on one --reward; name one, or run the experiment rewards.")
+        return
+    unused = {"--agent": options.agent, "--recipe": options.recipe, "--options": options.options}
+    if name != "rewards":
+        unused["--reward"] = options.reward
+    given = ", ".join(flag for flag, value in unused.items() if value)
+    require(not given, f"The experiment {name} trains no agent of yours; drop {given}.")
+
+
+def _chosen_experiment(options: BenchmarkOptions) -> Experiment:
+    """With the user's agents, and without the variants that `--only` leaves out."""
+    name, experiment = options.experiment, EXPERIMENTS[options.experiment]
     for label in options.only:
         require(
             label in experiment.variants, f"{name} has no variant '{label}'; it has: {'; '.join(experiment.variants)}."
         )
-    experiment = experiment.with_agents(options.agent)
-    kept = [*options.only, *options.agent] if options.only else experiment.variants
-    variants = {label: changes for label, changes in experiment.variants.items() if label in kept}
-    experiment = dataclasses.replace(experiment, variants=variants)
+    given = {"reward": next(iter(options.reward), None), "recipe": options.recipe, "options": options.options}
+    changes = {option: value for option, value in given.items() if value}
+    agents = options.agent or (("reinforce",) if changes else ())
+    experiment = experiment.with_agents(agents, changes)
+    if options.budget is not None:
+        experiment = experiment.with_budget(options.budget)
+    return experiment.with_only([*options.only, *agents]) if options.only else experiment
+
+
+def _training_experiment(
+    options: BenchmarkOptions, evaluators: list[Evaluator], compute: Compute, files: TableFiles
+) -> tuple[str, list[dict[str, Any]], dict[str, Any]]:
+    name, experiment, plot = options.experiment, _chosen_experiment(options), files.plot
     require(options.seeds is None or options.seeds >= 1, f"--seeds is {options.seeds}; give 1 or more.")
 
     for evaluator in evaluators:
@@ -97,7 +125,7 @@ def _training_experiment(
     elif name == "scores":
         plots.scores(plot, experiment.title, [(s, key) for s, keys in zip(studies, drawn, strict=True) for key in keys])
     else:
-        plots.intervals(plot, experiment.title, sections, with_costs=name == "agents")
+        plots.intervals(plot, experiment.title, sections, with_costs=name in ("agents", "leaderboard"))
 
     several_seeds = (options.seeds or experiment.seeds) > 1
     parts = [
@@ -105,12 +133,12 @@ def _training_experiment(
         METHOD.format(reference=experiment.reference, drawn="videos and seeds" if several_seeds else ONE_SEED),
         *map(tables.section_markdown, sections),
     ]
-    parts += [tables.escaped(note) for study in studies for note in study.notes]
+    parts += [escaped(note) for study in studies for note in study.notes]
     extra: dict[str, Any] = {"sections": [dataclasses.asdict(section) for section in sections]}
     if name == "table1":
         extra |= {"sizes": [row for s in studies for row in tables.model_sizes(s)], "quoted": tables.published_rows()}
-        parts += ["## Size", tables.markdown_table(extra["sizes"])]
-        parts += ["## Published, on other features", tables.markdown_table(extra["quoted"])]
+        parts += ["## Size", markdown_table(extra["sizes"])]
+        parts += ["## Published, on other features", markdown_table(extra["quoted"])]
     return "\n\n".join(parts), [record for section in sections for record in tables.section_records(section)], extra
 
 

@@ -52,7 +52,7 @@ def run_study(experiment: Experiment, options: BenchmarkOptions, evaluator: Eval
 
     def make(changes: Changes, seed: int, fold: int | None = options.fold) -> Run:
         shared = {name: getattr(options, name) for name in ("annotations", "protocol", "splits", "force")}
-        if "recipe" not in changes:  # the shortened epochs are for the paper's
+        if changes.get("recipe") != "plus":  # beside a shortened paper recipe, plus stays whole
             shared |= {"pretrain_epochs": options.pretrain_epochs, "epochs": options.epochs}
         source = str(evaluator.dataset.path or "demo")
         given = TrainOptions(dataset=source, seed=seed, fold=fold, stage1_dir=folder / "stage1", **shared, **changes)

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from trimmer_env.budget import DEFAULT_SHARE
+
 Changes = Mapping[str, Any]
 
 STAGE1_ONLY = "Stage 1 only"
@@ -27,13 +29,25 @@ class Experiment:
     tuned: tuple[str, ...] = ()
     """Variants that get the best of LEARNING_RATES, by training reward on the first fold of seed 0."""
     seeds: int = 10
+    scale: tuple[str, str] | None = None
+    """The variants whose rewards are 0 and 1 on a scale on which all are also shown."""
 
-    def with_agents(self, agents: Sequence[str]) -> "Experiment":
-        """Each of these takes the reference variant's place, with its recipe and reward, and is tuned as ours are."""
+    def with_agents(self, agents: Sequence[str], changes: Changes) -> "Experiment":
+        """Each of these takes the reference variant's place, but for `changes`, and is tuned as ours are."""
         shared = {name: value for name, value in self.variants[self.reference].items() if name != "options"}
-        added = {agent: shared | {"agent": agent} for agent in agents}
+        added = {agent: {**shared, **changes, "agent": agent} for agent in agents}
         tuned = (*self.tuned, *agents) if self.tuned else ()
         return dataclasses.replace(self, variants={**self.variants, **added}, tuned=tuned)
+
+    def with_budget(self, budget: float) -> "Experiment":
+        variants = {label: {**changes, "budget": budget} for label, changes in self.variants.items()}
+        return dataclasses.replace(self, variants=variants)
+
+    def with_only(self, labels: Sequence[str]) -> "Experiment":
+        """The ends of the scale stay."""
+        kept = (*labels, *(self.scale or ()))
+        variants = {label: changes for label, changes in self.variants.items() if label in kept}
+        return dataclasses.replace(self, variants=variants)
 
 
 _TERMS: dict[str, Changes] = {BOTH_TERMS: {}, "R_PTRIM": {"reward": "ptrim"}, "R_REP": {"reward": "rep"}}
@@ -46,6 +60,19 @@ _LEARNERS: dict[str, Changes] = {
     "PPO, raw reward": {"agent": "ppo", "options": ("standardize=false",)},
     "A2C, standardised": {"agent": "a2c"},
     "A2C, raw reward": {"agent": "a2c", "options": ("standardize=false",)},
+}
+_ON_THE_LEADERBOARD: dict[str, Changes] = {
+    "REINFORCE": {},
+    "PPO": {"agent": "ppo"},
+    "A2C": {"agent": "a2c"},
+    "REINFORCE, no Stage 1": {"agent": "reinforce-scratch"},
+    "REINFORCE, no weight decay": {"options": ("weight_decay=0",)},
+    "REINFORCE, plus recipe": _PLUS,
+    **_STAGE1,
+    "Untrained": {"agent": "untrained"},
+    "Constant": {"agent": "constant"},
+    "Random": {"agent": "random"},
+    "Direct search": {"agent": "search"},
 }
 
 EXPERIMENTS = {
@@ -98,6 +125,14 @@ EXPERIMENTS = {
         "Plus recipe",
         ("Plus recipe", STAGE1_ONLY),
     ),
+    "leaderboard": Experiment(
+        "Agents on VideoSummarizeBudget-v0",
+        {label: {"recipe": "budget", **changes} for label, changes in _ON_THE_LEADERBOARD.items()},
+        "REINFORCE",
+        ("REINFORCE", STAGE1_ONLY),
+        seeds=3,
+        scale=("Random", "Direct search"),
+    ).with_budget(DEFAULT_SHARE),
 }
 
 # Quoted from the paper's Table 1, not measured: labels used; TVSum τ, ρ; SumMe τ, ρ; GFLOPs.

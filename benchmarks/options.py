@@ -9,7 +9,19 @@ import tyro
 from trimmer_env.support.outputs import ForceOption
 
 Name = Literal[
-    "table1", "table2", "table3", "lambda", "mask-nu", "curves", "scores", "agents", "recipes", "plus", "speed"
+    "table1",
+    "table2",
+    "table3",
+    "lambda",
+    "mask-nu",
+    "curves",
+    "scores",
+    "agents",
+    "recipes",
+    "plus",
+    "rewards",
+    "leaderboard",
+    "speed",
 ]
 
 
@@ -29,23 +41,31 @@ class BenchmarkOptions(ForceOption):
     annotations: Path | None = None
     """As for `trimmer train`; needs a single dataset."""
     protocol: str | None = None
-    """tvsum, summe, or module:NAME. Default: that of --dataset tvsum or summe, else from each file's content."""
+    """tvsum, summe, highlights, or module:NAME. Default: that of --dataset tvsum or summe, else by content."""
     splits: Path | None = None
     """A split file; needs a single dataset. Default: five disjoint folds, from each seed."""
     design: Path | None = None
     """A split file: the test videos of its folds 0 and 1, and the others, are also reported apart."""
     seeds: int | None = None
-    """Runs of each variant, with seeds 0, 1, ... Default: 10; 1 for curves and scores."""
+    """Runs of each variant, with seeds 0, 1, ... Default: 10; 3 for leaderboard; 1 for curves and scores."""
     fold: int | None = None
     """Run only this fold."""
     pretrain_epochs: int | None = None
-    """Stage 1 epochs of the paper recipe. Default: 90."""
+    """Stage 1 epochs of every recipe but plus. Default: the recipe's."""
     epochs: int | None = None
-    """Stage 2 epochs of the paper recipe. Default: 60."""
+    """Stage 2 epochs of every recipe but plus. Default: the recipe's."""
     only: tuple[str, ...] = ()
     """Run only the variants, or for speed the features, with these names."""
     agent: tuple[str, ...] = ()
-    """More agents to compare, as module:Class."""
+    """More agents to compare, as module:Class. Default: reinforce, if --reward, --recipe or --options is given."""
+    reward: tuple[str, ...] = ()
+    """The reward that --agent trains on. For rewards: those to examine; default paper and coverage."""
+    recipe: str | None = None
+    """The recipe of --agent. Default: that of the experiment's reference variant."""
+    options: tuple[str, ...] = ()
+    """KEY=VALUE settings for --agent."""
+    budget: float | None = None
+    """For rewards and leaderboard: the share of each video's time that a summary may take. Default: 0.15."""
     video: tuple[str, ...] = ()
     """For scores: the videos to draw. Default: TVSum's video_43 and video_9, else the first video."""
     footage: Path | None = None

@@ -10,7 +10,6 @@ from trimmer_agents.curves import TITLES
 from trimmer_benchmarks.analysis import Row, Section
 from trimmer_benchmarks.execution import Study
 from trimmer_benchmarks.experiments import MASK_RATIOS, NUS
-from trimmer_env.data.labels import FRAME_LABELS
 from trimmer_env.evaluation.intervals import Estimate
 from trimmer_env.support.plotting import figure
 
@@ -67,12 +66,12 @@ def sweep(path: Path, title: str, sections: list[Section], grid: bool) -> None:
                 x = [ticks.index(row.label.split("= ")[-1]) + 0.1 * shift for row in line]
                 values = [row.metrics[metric] for row in line]
                 panel.errorbar(x, [v.mean for v in values], _bars(values), fmt="o-", label=label, elinewidth=0.5, ms=3)
-            chance = next(row for row in section.rows if row.label == "Chance")
-            if metric in chance.metrics:
-                panel.axhline(chance.metrics[metric].mean, color="grey", linestyle="--", label="chance")
+            chance = next((row.metrics for row in section.rows if row.label == "Chance"), {})
+            if metric in chance:
+                panel.axhline(chance[metric].mean, color="grey", linestyle="--", label="chance")
             panel.set_xticks(range(len(ticks)), ticks, rotation=45 * grid)
             panel.set(title=section.title, xlabel="ν" if grid else "λ", ylabel=section.headings[metric])
-            if grid or metric in chance.metrics:
+            if grid or metric in chance:
                 panel.legend(fontsize="small", ncols=3)
 
 
@@ -95,9 +94,9 @@ def scores(path: Path, title: str, chosen: list[tuple[Study, str]]) -> None:
     with figure(path, title, len(chosen), 1, (10, 2.4)) as axes:
         for panel, (study, key) in zip(axes, chosen, strict=True):
             _, labels = next(study.evaluator.labels([key]))
-            kinds = [kind for kind in FRAME_LABELS if kind in labels.arrays]
-            if kinds:
-                mean = labels[kinds[0]][:, labels.picks].mean(0)
+            protocol = study.evaluator.protocol
+            mean = protocol.importance(labels) if protocol else None
+            if mean is not None:
                 scaled = (mean - mean.min()) / max(np.ptp(mean), 1e-9)
                 panel.fill_between(range(len(mean)), scaled, color="0.85", step="mid", label="annotators' mean")
             for (label, (run, *_)), style in zip(study.runs.items(), itertools.cycle(["-", "--", ":"])):

@@ -32,13 +32,14 @@ class TableFiles:
         }
         """As they were given."""
         files = {name: getattr(options, name) for name in ("splits", "design", "footage")}
+        named = (*options.agent, *options.reward, options.recipe, options.protocol)
         self.identity = {name: value for name, value in self.settings.items() if name not in KNOWN_BY_CONTENT} | {
             "data": [
                 {"features": e.dataset.checksum, "streams": e.dataset.streams_checksum, "labels": e.checksum()}
                 for e in evaluators
             ],
             "compute": compute.identity,
-            "plugin_code": [plugin_hash(name) for name in (*options.agent, options.protocol or "") if is_plugin(name)],
+            "plugin_code": [plugin_hash(name) for name in named if name and is_plugin(name)],
             **{name: file_hash(path) if path and path.is_file() else None for name, path in files.items()},
         }
         """What decides the table."""

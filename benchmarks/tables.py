@@ -1,10 +1,8 @@
 """Results as Markdown and CSV."""
 
-import csv
-import io
 import platform
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from trimmer_benchmarks.analysis import Section
 from trimmer_benchmarks.execution import Study
 from trimmer_benchmarks.experiments import PUBLISHED
-from trimmer_env.support.console import printable
+from trimmer_benchmarks.markup import escaped, markdown_table
 from trimmer_env.support.jobs import usable_cores
 from trimmer_pretrain.network import Scorer
 
@@ -25,28 +23,6 @@ def hardware() -> str:
     gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no CUDA GPU"
     processor = f"{model[1] if model else platform.processor()} ({torch.backends.cpu.get_cpu_capability()})"
     return f"{processor}, {usable_cores()} cores, {gpu}, PyTorch {torch.__version__}"
-
-
-def escaped(text: str) -> str:
-    """A name from a file stays text in Markdown."""
-    return re.sub(r"([|<>`*\\]|\](?=\())", r"\\\1", printable(text))
-
-
-def markdown_table(rows: Sequence[dict[str, str]]) -> str:
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    lines = [columns, ["---"] * len(columns), *([row.get(column, "") for column in columns] for row in rows)]
-    return "\n".join("| " + " | ".join(map(escaped, line)) + " |" for line in lines)
-
-
-def as_csv(rows: Iterable[dict[str, Any]]) -> str:
-    def inert(value: Any) -> Any:  # a spreadsheet would run a name that starts like a formula
-        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-
-    rows, text = list(rows), io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)))
-    writer.writeheader()
-    writer.writerows({column: inert(value) for column, value in row.items()} for row in rows)
-    return text.getvalue()
 
 
 def section_markdown(section: Section) -> str:

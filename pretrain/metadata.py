@@ -33,6 +33,15 @@ class Architecture:
     """Add each row's novelty to its logit, with a weight that starts at 0 and that only Stage 2 trains."""
     smooth: bool = False
     """`score` averages over similar rows, then over time."""
+    activation: bool = False
+    """Add the rank of each row's mean activation to its logit, in the same way as `novelty`."""
+
+    def stored(self) -> dict[str, Any]:
+        """As files and hashes hold it. `activation` is left out unless it is set, so that 0.2.0 can read the rest."""
+        fields = dataclasses.asdict(self)
+        if not self.activation:
+            del fields["activation"]
+        return fields
 
 
 @dataclass(frozen=True)
@@ -46,7 +55,7 @@ class Metadata:
         identity = {name: features.pop(name) for name in ADDED_TO_SPEC}
         fields = {
             "format_version": FORMAT_VERSION,
-            "architecture": dataclasses.asdict(self.architecture),
+            "architecture": self.architecture.stored(),
             "features": features,
             "feature_identity": identity,
             "training": self.training,
@@ -112,7 +121,7 @@ def model_hash(path: Path, agent: str | None) -> str:
 def checkpoint_hash(path: str | Path) -> str:
     """Of what decides the scores. The file's own bytes differ each time that the same weights are saved."""
     metadata = read_metadata(path)
-    checksum = hashlib.sha256(json.dumps([dataclasses.asdict(metadata.architecture), metadata.spec.scale]).encode())
+    checksum = hashlib.sha256(json.dumps([metadata.architecture.stored(), metadata.spec.scale]).encode())
     with reading_checkpoint(path), safetensors.safe_open(path, "numpy") as file:
         for name in sorted(file.keys()):
             checksum.update(file.get_tensor(name).tobytes())

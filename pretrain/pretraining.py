@@ -48,7 +48,7 @@ class Pretraining:
 
     def file_name(self, checksum: str, keys: Sequence[str], seed: int) -> str:
         """Names the trained weights. Orientation and smoothing come after training, so their variants share them."""
-        shape = self.architecture.hidden, self.architecture.members, self.architecture.novelty
+        shape = [value for name, value in self.architecture.stored().items() if name != "smooth"]
         return digest([checksum, keys, seed, shape, vars(self.config), self.compute.identity]) + ".safetensors"
 
     def untrained(self, dataset: VideoSet, seed: int) -> Scorer:

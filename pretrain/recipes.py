@@ -31,6 +31,8 @@ class Recipe:
     """Read every stream that all videos have, side by side."""
     novelty: bool = False
     """Add each row's novelty to its logit, with a weight that Stage 2 trains."""
+    activation: bool = False
+    """The same for the rank of each row's mean activation."""
 
     # Stage 1.
     pretrain_epochs: int = 90
@@ -44,7 +46,7 @@ class Recipe:
     orient: bool = False
     """Choose the ranking's direction, without labels."""
 
-    # Stage 2. All but `reinforce` hold for every agent.
+    # Stage 2. All but `reinforce` and `sb3` hold for every agent.
     reward: str = "paper"
     budget: float | None = None
     """The share of a video's time that a summary may take. None is the paper's task, which sets no limit."""
@@ -52,6 +54,8 @@ class Recipe:
     episodes: int = 5
     reinforce: Mapping[str, Any] = field(default_factory=dict)
     """Fields of `ReinforceConfig` that differ from the paper's."""
+    sb3: Mapping[str, Any] = field(default_factory=dict)
+    """Options of the agents `ppo` and `a2c` that differ from their defaults."""
 
     # The scores.
     smooth: bool = False
@@ -85,7 +89,7 @@ class Recipe:
 
     @property
     def architecture(self) -> Architecture:
-        return Architecture(tuple(self.hidden), self.members, self.novelty, self.smooth)
+        return Architecture(tuple(self.hidden), self.members, self.novelty, self.smooth, self.activation)
 
     def for_features(self, features: FeatureSpec) -> "Recipe":
         """With every setting as it holds on these features."""
@@ -117,13 +121,15 @@ RECIPES = {
         unit_norm=_FOR_UNIT_NORM,
     ),
 }
+# Without a strong weight decay the network learns its training videos by heart, and earns less on others than chance.
 RECIPES["budget"] = dataclasses.replace(
     RECIPES["plus"],
     all_streams=True,
+    activation=True,
     reward=BUDGET_REWARD,
     budget=DEFAULT_SHARE,
-    epochs=20,
-    reinforce={"lr": 3e-4, "rate_weight": 0.0, "baseline": "leave-one-out"},
+    reinforce={"lr": 1e-4, "weight_decay": 0.3, "rate_weight": 0.0, "baseline": "leave-one-out"},
+    sb3={"learning_rate": 1e-4, "weight_decay": 0.3},
     unit_norm={"motion_steps": _FOR_UNIT_NORM["motion_steps"]},
 )
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from trimmer_benchmarks.markup import escaped, markdown_table
 from trimmer_benchmarks.options import BenchmarkOptions
 from trimmer_benchmarks.speed import plain
 from trimmer_benchmarks.speed.features import FEATURES, measure
 from trimmer_benchmarks.speed.inputs import Inputs
 from trimmer_benchmarks.speed.timing import samples
-from trimmer_benchmarks.tables import escaped, markdown_table
 from trimmer_env.data.dataset import open_dataset
 from trimmer_env.data.rows import unit_rows
 from trimmer_env.data.video import Video

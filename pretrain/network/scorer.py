@@ -1,4 +1,4 @@
-"""The paper's network, wrapped in what a recipe may add: an ensemble, novelty and smoothing."""
+"""The paper's network, wrapped in what a recipe may add: an ensemble, cues and smoothing."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trimmer_env.data.rows import novelty, row_blocks, smooth_scores
+from trimmer_env.data.rows import novelty, row_blocks, smooth_scores, standard_ranks
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.support.errors import require
 from trimmer_pretrain.metadata import Architecture
 from trimmer_pretrain.network.paper import Network
 from trimmer_pretrain.network.stored import accept_stored_names, stored_names
 
-NOVELTY_GAIN = 100.0  # lets the one novelty weight reach about 1 at the learning rate of the other weights
+CUE_GAIN = 100.0  # lets a cue's one weight reach about 1 at the learning rate of the other weights
 BLOCK_VALUES = 2**23  # of the largest array while scoring: 32 MB
 
 
@@ -29,6 +29,7 @@ class Scorer(nn.Module):
         self.spec, self.architecture = spec, architecture or Architecture()
         self.network = Network(spec.width, self.architecture.hidden, self.architecture.members, seed)
         self.novelty_weight = nn.Parameter(torch.zeros(())) if self.architecture.novelty else None
+        self.activation_weight = nn.Parameter(torch.zeros(())) if self.architecture.activation else None
         self.register_load_state_dict_pre_hook(accept_stored_names)
 
     @property
@@ -93,9 +94,13 @@ class Scorer(nn.Module):
             self.load_state_dict(weights)
 
     def _combined(self, by_member: Tensor, features: Tensor | np.ndarray) -> Tensor:
-        """The ensemble's mean logit, plus each row's novelty."""
+        """The ensemble's mean logit, plus the cues that the architecture has."""
         logits = by_member.mean(0)
-        if self.novelty_weight is None:
+        if self.novelty_weight is None and self.activation_weight is None:
             return logits
         rows = features if isinstance(features, np.ndarray) else features.detach().cpu().numpy()
-        return logits + NOVELTY_GAIN * self.novelty_weight * logits.new_tensor(novelty(rows))
+        if self.novelty_weight is not None:
+            logits = logits + CUE_GAIN * self.novelty_weight * logits.new_tensor(novelty(rows))
+        if self.activation_weight is not None:
+            logits = logits + CUE_GAIN * self.activation_weight * logits.new_tensor(standard_ranks(rows.mean(1)))
+        return logits

@@ -11,6 +11,8 @@ def stored_names(architecture: Architecture) -> dict[str, str]:
     names = {"taps": "network.conv1d.weight", "tap_bias": "network.conv1d.bias"}
     if architecture.novelty:
         names["novelty_weight"] = "novelty_weight"
+    if architecture.activation:
+        names["activation_weight"] = "activation_weight"
     names |= {f"weights.{index}": f"{layer}.weight" for index, layer in enumerate(dense)}
     names |= {f"biases.{index}": f"{layer}.bias" for index, layer in enumerate(dense)}
     return names

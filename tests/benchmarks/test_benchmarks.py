@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from processes import cluster
 
 from trimmer_benchmarks.experiments import EXPERIMENTS, LEARNING_RATES
-from trimmer_benchmarks.tables import as_csv, markdown_table
+from trimmer_benchmarks.markup import as_csv, markdown_table
 from trimmer_env.data.dataset import open_dataset
 from trimmer_pretrain.device import choose_device
 

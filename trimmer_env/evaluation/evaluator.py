@@ -38,10 +38,11 @@ class Evaluator:
         self._chance: dict[str, Metrics] = {}
         self.frames: dict[str, int] = {}
         """Each video's length, which tells it from another dataset's video of the same key."""
+        self.picks: dict[str, np.ndarray] = {}
         annotated = 0
         for key, labels in self.labels():
             annotated += labels.annotated
-            self.frames[key] = labels.n_frames
+            self.frames[key], self.picks[key] = labels.n_frames, labels.picks
             if self.protocol and labels.arrays:
                 self._judges[key] = Judge(self.protocol, dataset.video(key), labels, stated_shots == "kts")
         matched = annotated or not annotations

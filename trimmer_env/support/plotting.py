@@ -15,9 +15,14 @@ STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.r
 
 @contextmanager
 def figure(
-    path: Path, title: str, rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.5, 3.2)
+    path: Path,
+    title: str,
+    rows: int = 1,
+    columns: int = 1,
+    size: tuple[float, float] = (4.5, 3.2),
+    software: str = SOFTWARE,
 ) -> Iterator[list[Any]]:
-    """Yield the panels, row by row, then save them as a PNG. `size` is one panel's, in inches."""
+    """Yield the panels, row by row, then save them as a PNG that names `software`. `size` is a panel's, in inches."""
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -26,7 +31,7 @@ def figure(
         page.suptitle(title)
         yield list(page.subplots(rows, columns, squeeze=False).flat)
         with atomic(path) as scratch:
-            page.savefig(scratch, format="png", dpi=DPI, metadata={"Software": SOFTWARE})
+            page.savefig(scratch, format="png", dpi=DPI, metadata={"Software": software})
 
 
 def plot_output(path: Path, record: Path) -> Output:

@@ -11,9 +11,10 @@ import tyro
 from trimmer_env.data.dataset import Dataset, open_dataset
 from trimmer_env.data.importing.facts import find_label_file
 from trimmer_env.data.importing.new_dataset import write_new
-from trimmer_env.data.importing.onto import names_of, write_onto
+from trimmer_env.data.importing.onto import write_onto
 from trimmer_env.data.importing.source import Source, read_source
 from trimmer_env.data.layout import check_links, open_h5, read_array, writing
+from trimmer_env.data.names import names_of
 from trimmer_env.data.video import MAIN_STREAM
 from trimmer_env.evaluation import Evaluator
 from trimmer_env.support.console import say, warn

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -13,20 +12,12 @@ from trimmer_env.data.importing.facts import ROW_LABELS, TEXTS, fitted_labels
 from trimmer_env.data.importing.new_dataset import write_facts
 from trimmer_env.data.importing.source import Source
 from trimmer_env.data.labels import FRAME_LABELS, Labels, read_labels
-from trimmer_env.data.layout import listing, open_h5, read_name
+from trimmer_env.data.layout import listing
+from trimmer_env.data.names import names_of
 from trimmer_env.data.streams import read_fps
 from trimmer_env.support.errors import require
 
 ADDED_LABELS = (*ROW_LABELS, *FRAME_LABELS, *TEXTS)
-
-
-def names_of(dataset: Dataset) -> dict[str, str]:
-    """What a file may be called -> the video's key: the key itself, or its `video_name`, with a suffix or without."""
-    with open_h5(dataset.source) as file:
-        names = {key: read_name(file[key]) for key in dataset.keys}
-    pairs = {(form, key) for key, name in names.items() if name for form in (name, Path(name).stem)}
-    counts = Counter(form for form, _ in pairs)
-    return {form: key for form, key in pairs if counts[form] == 1} | {key: key for key in dataset.keys}
 
 
 def write_onto(file: h5py.File, dataset: Dataset, source: Source, new_names: Mapping[str, str]) -> list[str]:

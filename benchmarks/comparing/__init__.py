@@ -1,0 +1,1 @@
+"""`trimmer compare`: finished runs and score files -> one table and one plot. It needs no torch."""
