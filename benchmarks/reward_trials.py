@@ -59,11 +59,13 @@ def try_video(objective: Objective, evaluator: Evaluator, video: Video, liked: n
         def earn(selected: np.ndarray) -> float:
             return reward(selected)["reward"]
 
+        earned = {NOTHING: earn(np.zeros(n, bool)), EVERYTHING: earn(np.ones(n, bool))}
         found = search(objective, video, rng)
-        earned = {NOTHING: earn(np.zeros(n, bool)), EVERYTHING: earn(np.ones(n, bool)), SEARCH: earn(found)}
-        earned[RANDOM] = float(np.median([earn(budget.best_rows(rng.random(n))) for _ in range(RANDOM_DRAWS)]))
         if n >= 2:
-            earned[PAIR] = _best_pair(earn, found)
+            pair = _best_pair(earn, found)
+            earned[PAIR], found = earn(pair), max(found, pair, key=earn)
+        earned[SEARCH] = earn(found)
+        earned[RANDOM] = float(np.median([earn(budget.best_rows(rng.random(n))) for _ in range(RANDOM_DRAWS)]))
         if n >= LONG_ROWS:
             earned[LONG_PAIR] = earned[PAIR]
         if liked is not None and np.ptp(liked) > 0:
@@ -85,12 +87,13 @@ def _peoples_choice(earn: Earn, budget: Budget, liked: np.ndarray, rng: np.rando
     return {PEOPLE: float(np.median(chosen)), SHIFTED: float(np.median(shifted))}
 
 
-def _best_pair(earn: Earn, searched: np.ndarray) -> float:
+def _best_pair(earn: Earn, searched: np.ndarray) -> np.ndarray:
     """From the best single row and from one that search chose, each row in turn takes its best partner."""
-    rows = np.arange(len(searched))
-    best = -np.inf
+    rows, pairs = np.arange(len(searched)), []
     for held in {int(np.argmax([earn(rows == row) for row in rows])), int(searched.argmax())}:
         for _ in range(PAIR_ROUNDS):
             values = [-np.inf if row == held else earn((rows == held) | (rows == row)) for row in rows]
-            held, best = int(np.argmax(values)), max(best, *values)
-    return float(best)
+            partner = int(np.argmax(values))
+            pairs.append((rows == held) | (rows == partner))
+            held = partner
+    return max(pairs, key=earn)
