@@ -17,6 +17,10 @@ class Feature:
 
 
 _ROWS = (40, 300, 3000)
+_TO_TEN_HOURS = (300, 3600, 36_000)
+_VIDEOS = (5, 48, 480)
+_COVERAGE = "NumPy transcription of the reward"
+_PLAIN_COMPARE = "SciPy and a Python knapsack, with imports"
 _EQUATIONS = "NumPy transcription of Eqs. 1 to 8"
 _PLAIN = "plain fp32 PyTorch"
 _PASS = "one forward and backward pass"
@@ -28,10 +32,13 @@ FEATURES = {  # each is the function of that name in its module
     "env": Feature("task", "Env reset and step", _EQUATIONS, "rows", _ROWS),
     "vector_sync": Feature("task", "Sync vector env, an episode", _EQUATIONS, "rows", _ROWS),
     "vector_async": Feature("task", "Async vector env, an episode", _EQUATIONS, "rows", _ROWS),
-    "evaluate": Feature("task", "Evaluator.evaluate", "SciPy and a Python knapsack", "videos", (5, 48, 480)),
-    "evaluate_command": Feature(
-        "task", "trimmer evaluate", "the same, with imports and reading", "videos", (5, 48, 480)
-    ),
+    "budget_step": Feature("budget", "Budget env, a step", _COVERAGE, "rows", _TO_TEN_HOURS),
+    "budget_scores": Feature("budget", "The same in FixedSize(ScoreActions)", _COVERAGE, "rows", _TO_TEN_HOURS),
+    "budget_prepare": Feature("budget", "Budget env, preparing a video", "", "rows", _TO_TEN_HOURS),
+    "import_command": Feature("budget", "trimmer import, two streams", "NumPy and h5py, no checks", "videos", _VIDEOS),
+    "compare_command": Feature("budget", "trimmer compare, three score files", _PLAIN_COMPARE, "videos", _VIDEOS),
+    "evaluate": Feature("task", "Evaluator.evaluate", "SciPy and a Python knapsack", "videos", _VIDEOS),
+    "evaluate_command": Feature("task", "trimmer evaluate", "the same, with imports and reading", "videos", _VIDEOS),
     "kts": Feature("task", "KTS", "NumPy cubic programme", "rows", (360, 3600, 36_000)),
     "kts_static": Feature("task", "KTS, static (synthetic)", "NumPy cubic programme", "rows", (360, 3600, 36_000)),
     "knapsack": Feature("task", "Knapsack", "pure Python", "minutes", (2, 18, 180)),

@@ -6,7 +6,9 @@ These are the baselines of the speed table, and the tests hold the fast paths eq
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
+from scipy import ndimage, stats
+
+from trimmer_env.data.rows import novelty
 
 
 def entropies(features: np.ndarray) -> np.ndarray:
@@ -28,6 +30,22 @@ def reward(features: np.ndarray, selected: np.ndarray, lam: float = 0.85) -> flo
     """Eqs. 1, 2 and 6 to 8."""
     h, picks = entropies(features), np.flatnonzero(selected)
     return ptrim(h, picks) + lam * rep(h, picks)
+
+
+def coverage(streams: list[np.ndarray], selected: np.ndarray) -> float:
+    """The budget env's reward, for evenly spaced rows of which at most 15% are selected."""
+    n = len(selected)
+    distances, own = np.zeros((n, n)), np.zeros(n)
+    for rows in streams:
+        units = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+        cosine = 1 - units @ units.T
+        distances += cosine / cosine.mean() / len(streams)
+        own += stats.zscore(stats.rankdata(rows.mean(1))) + novelty(rows)
+    like = np.exp(-distances)
+    smoothed = ndimage.gaussian_filter1d(like**4 @ own / (like**4).sum(1), 0.01 * n)
+    interest = 0.5 + stats.zscore(smoothed) / 12**0.5
+    continuity = (selected[1:] & selected[:-1]).sum()
+    return float((interest[selected].sum() + 0.1 * continuity) / (0.15 * n) + 0.5 * like[selected].max(0).mean())
 
 
 def dr_dsn_diversity(rows: np.ndarray, picks: np.ndarray) -> float:

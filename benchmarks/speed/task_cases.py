@@ -60,7 +60,7 @@ def vector_async(inputs: Inputs, n: int) -> Pair:
     return _vector_env(inputs, n, "async")
 
 
-def _scored(inputs: Inputs, n_videos: int) -> tuple[Evaluator, dict[str, np.ndarray]]:
+def scored(inputs: Inputs, n_videos: int) -> tuple[Evaluator, dict[str, np.ndarray]]:
     dataset, rng = open_dataset(inputs.labelled(n_videos)), np.random.default_rng(0)
     return Evaluator(dataset), {key: rng.random(n) for key, n in dataset.lengths.items()}
 
@@ -76,12 +76,12 @@ def plain_evaluation(evaluator: Evaluator, scores: dict[str, np.ndarray]) -> Cal
 
 
 def evaluate(inputs: Inputs, n_videos: int) -> Pair:
-    evaluator, scores = _scored(inputs, n_videos)
+    evaluator, scores = scored(inputs, n_videos)
     return timed(lambda: evaluator.evaluate(scores)), timed(plain_evaluation(evaluator, scores))
 
 
 def evaluate_command(inputs: Inputs, n_videos: int) -> Pair:
-    evaluator, scores = _scored(inputs, n_videos)
+    evaluator, scores = scored(inputs, n_videos)
     file = inputs.scratch / "scores.json"
     file.write_text(json.dumps({key: values.tolist() for key, values in scores.items()}))
     ours = timed_command(*TRIMMER, "evaluate", "--dataset", evaluator.dataset.path, "--scores", file)

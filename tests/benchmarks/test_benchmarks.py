@@ -29,7 +29,7 @@ def test_names_stay_text():
     assert markdown_table([{"a": "x|<b>"}]).endswith(r"| x\|\<b\> |")
 
 
-@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name != "agents"])
+@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name not in ("agents", "leaderboard")])
 def test_each_experiment_writes_its_figures(small, trimmer, name):
     experiment = EXPERIMENTS[name]
     labels = list(experiment.variants)[: 2 if name in ("mask-nu", "lambda") else None]
@@ -81,6 +81,60 @@ def test_an_outside_agent_is_tuned_as_ours_are(small, trimmer, own_agent):
     page = trimmer(*command, "--agent", own_agent(RECORDING), "mine:Plain").out
     assert {float(path.name.split()[-1]) for path in Path().glob("saw *")} == set(LEARNING_RATES)
     assert "mine:Plain is not tuned" in page and "one seed cannot show" in page
+
+
+def test_the_reward_recipe_and_options_go_to_the_users_agent_alone(small, trimmer, own_agent, refused):
+    command = ("benchmark", "table1", "--dataset", small, "--seeds", 1, "--fold", 0, *QUICK, "--only", "Paper recipe")
+    trimmer(*command, "--agent", own_agent(RECORDING), "--recipe", "plus", "--reward", "rep", "--options", "lr=0.5")
+    assert [path.name for path in Path().glob("saw *")] == ["saw rep 4 0.5"]
+    (ours,) = Path("runs/runs").glob("small-reinforce-paper-*/settings.json")
+    assert json.loads(ours.read_text())["env"]["reward"] == "paper"
+    assert "--recipe" in refused("benchmark", "rewards", "--recipe", "plus")
+
+
+def test_the_leaderboard_runs_from_random_to_search(small, trimmer):
+    trimmer(
+        "benchmark", "leaderboard", "--dataset", small, "--seeds", 1, *QUICK, "--only", "REINFORCE", "--budget", 0.3
+    )
+    means = {(row["variant"], row["metric"]): row["mean"] for row in figures("runs/leaderboard.json")}
+    low, ours, high = (means[label, "reward"] for label in ("Random", "REINFORCE", "Direct search"))
+    assert (means["Random", "scale"], means["Direct search", "scale"]) == pytest.approx((0, 1))
+    assert means["REINFORCE", "scale"] == pytest.approx((ours - low) / (high - low))
+    assert {json.loads(path.read_text())["env"]["budget"] for path in Path().glob("runs/runs/*/settings.json")} == {0.3}
+
+
+ORACLE = """
+import h5py
+class Oracle:
+    def prepare(self, video):
+        with h5py.File("small.h5") as file:
+            liked = file[video.key]["user_scores"][:, ::15].mean(0)
+        return lambda selected: self.sign * liked @ selected / len(liked) + 5 * selected.mean()
+    sign = 1
+class Contrary(Oracle):
+    sign = -1
+"""
+
+
+def test_the_rewards_table_tells_a_planted_good_reward_from_a_bad_one(small, trimmer, own_code):
+    own_code({"mine.py": ORACLE})
+    page = trimmer(
+        "benchmark", "rewards", "--dataset", small, "--reward", "mine:Oracle", "mine:Contrary", "--budget", 0.15
+    )
+    rows = {(row["videos"].split()[0], row["variant"], row["metric"]): row for row in figures("runs/rewards.json")}
+    assert [rows[f"mine:{name}", "People's choice", "beats_random"]["mean"] for name in ("Oracle", "Contrary")] == [
+        1,
+        0,
+    ]
+    good, bad = (rows[f"mine:{name}", "Direct search", "tau_difference"] for name in ("Oracle", "Contrary"))
+    assert good["low"] > 0 > bad["high"] and "below chance" in page.out
+
+
+def test_the_rewards_table_needs_no_labels(small, trimmer):
+    for name in ("user_scores", "user_summary"):
+        edit(small, name, lambda _: None)
+    page = trimmer("benchmark", "rewards", "--dataset", small).out
+    assert "paper with no budget" in page and "coverage within 15%" in page and "no labels" in page
 
 
 def random_table(*options):

@@ -16,17 +16,18 @@ import media
 import numpy as np
 import pytest
 from downloads import serving, skip_unless_cached, write_summe, write_tvsum
-from editing import edit
+from editing import edit, read
 from processes import cluster
 
 from trimmer_benchmarks.experiments import EXPERIMENTS
-from trimmer_cli.main import COMMANDS
+from trimmer_cli.main import COMMANDS, main
 from trimmer_env.data.demo import demo_file
 from trimmer_video.analysis.weights import DEFAULT_BACKBONE
 from trimmer_video.datasets import fetch
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "video/model/README.md"]
+TUTORIAL = "docs/tutorial.md"  # it has a test of its own
 SETTING_UP = ("make", "source")  # the lines that CI itself runs
 
 
@@ -37,6 +38,9 @@ def blocks(page, language):
 def command_lines(page):
     lines = (shlex.split(line, comments=True) for line in "".join(blocks(page, "sh")).splitlines())
     return [words for words in lines if words and words[0] not in SETTING_UP]
+
+
+PAGES_WITH_COMMANDS = [page for page in PAGES if command_lines(page) and page != ROOT / TUTORIAL]
 
 
 def users_files():
@@ -50,7 +54,7 @@ def cut(command, options):
         return dataclasses.replace(options, epochs=1)
     options = dataclasses.replace(options, pretrain_epochs=1, epochs=1)
     if command == "train":
-        return options
+        return dataclasses.replace(options, seeds=min(options.seeds, 2), episodes=options.episodes or 4)
     first_variants = tuple(EXPERIMENTS[options.experiment].variants)[:2] if options.experiment in EXPERIMENTS else ()
     only = ("knapsack=2",) if options.experiment == "speed" else options.only or first_variants
     return dataclasses.replace(options, seeds=1, fold=0, workers=1, only=only)
@@ -60,7 +64,23 @@ def cut(command, options):
 def small_budgets(monkeypatch):
     for command in ("train", "pretrain", "benchmark"):
         module = importlib.import_module(COMMANDS[command][0])
-        monkeypatch.setattr(module, "main", lambda options, c=command, main=module.main: main(cut(c, options)))
+        monkeypatch.setattr(module, "main", lambda options, c=command, run=module.main: run(cut(c, options)))
+
+
+def write_feature_folders():
+    """Plain files, a stream for tvsum.h5, and UMT's layout, all from the synthetic videos."""
+    Path("source.h5").write_bytes(demo_file(n_videos=5, width=16))
+    for folder in ("features", "umt/youtube/video_features", "umt/tvsum"):
+        Path(folder).mkdir(parents=True)
+    votes = {key: ratings[:, ::15].sum(0).tolist() for key, ratings in read("source.h5", "user_scores").items()}
+    for key, rows in read("source.h5", "features").items():
+        np.save(f"features/{key}.npy", rows)
+        for folder in ("umt/youtube/video_features", "umt/tvsum"):
+            np.save(f"{folder}/{key}_rgb.npy", rows)
+    Path("features/labels.json").write_text(json.dumps(votes))
+    entries = {key: {"mturk": each, "match": [int(vote > 25) for vote in each]} for key, each in votes.items()}
+    Path("umt/youtube/youtube_anno.json").write_text(json.dumps(entries))
+    assert main(["import", "umt/youtube", "-o", "youtube.h5"]) == 0
 
 
 def make_stand_ins(text, stack, monkeypatch):
@@ -80,6 +100,8 @@ def make_stand_ins(text, stack, monkeypatch):
             with h5py.File(name, "r+") as file:
                 del file.attrs["extractor"]
         edit("tvsum-unit.h5", "features", lambda rows: rows / np.linalg.norm(rows, axis=1, keepdims=True))
+    if re.search("import|youtube", text):
+        write_feature_folders()
     for folder in ("holiday", "my-videos"):
         Path(folder).mkdir()
     for name in ("talk.mp4", "clip.mp4", "holiday/a.mp4", "my-videos/a.mp4"):
@@ -92,7 +114,7 @@ def make_stand_ins(text, stack, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")
-@pytest.mark.parametrize("page", list(filter(command_lines, PAGES)), ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES_WITH_COMMANDS, ids=lambda page: str(page.relative_to(ROOT)))
 def test_command_lines_run(page, trimmer, small_budgets, own_code, monkeypatch):
     lines = command_lines(page)
     own_code(users_files())
@@ -113,7 +135,9 @@ def test_command_lines_run(page, trimmer, small_budgets, own_code, monkeypatch):
             assert stop.value.code == 0, line
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/environment.md", "docs/agents.md", "docs/video.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/environment.md", "docs/sb3.md", "docs/torchrl.md", "docs/video.md"]
+)
 def test_python_examples_run(name):
     examples = blocks(ROOT / name, "python")
     assert examples
@@ -122,6 +146,19 @@ def test_python_examples_run(name):
         media.write("talk.mp4", 3)
     for example in examples:
         exec(example, {})
+
+
+def test_the_tutorial_takes_five_commands_and_thirty_lines_to_a_latex_table(trimmer, small_budgets, own_code):
+    lines = command_lines(ROOT / TUTORIAL)
+    assert len(lines) == 5 and users_files()["grpo.py"].count("\n") <= 30
+    own_code(users_files())
+    write_feature_folders()
+    for _, *words in lines:
+        trimmer(*words)
+    table = Path("table.tex").read_text()
+    assert table.count("{grpo} & $2$") == table.count("{reinforce} & $2$") == 2 and Path("table.png").exists()
+    rewards = json.loads(Path("runs/grpo/seed_0/fold_0.json").read_text())["curves"]["reward"]
+    assert np.mean(rewards[-4:]) > np.mean(rewards[:4])
 
 
 def test_the_example_agent_learns_and_its_stage_1_is_not_saved_as_if_it_were_the_agent(trimmer, own_code):
@@ -137,7 +174,9 @@ def test_every_option_is_in_the_look_up(command):
     for field in dataclasses.fields(getattr(importlib.import_module(module), name)):
         flag = field.name.replace("_", "-")
         assert (
-            flag in ("source", "cuts", "name", "videos", "experiment") or f"--{flag}" in page or f"--no-{flag}" in page
+            flag in ("source", "cuts", "name", "videos", "experiment", "methods")
+            or f"--{flag}" in page
+            or f"--no-{flag}" in page
         )
 
 

@@ -17,7 +17,10 @@ from trimmer_cli.main import main
 env = gymnasium.make("VideoSummarize-v0")
 key, n = env.reset()[1].values()
 open("s.json", "w").write(str({key: [0] * n}).replace("'", '"'))
-assert main(["--help"]) == main(["evaluate", "--scores", "s.json"]) == 0 and "torch" not in sys.modules"""
+assert main(["--help"]) == main(["evaluate", "--scores", "s.json"]) == 0
+assert main(["compare", "a=s.json", "b=s.json", "--dataset", "demo"]) == 0
+gymnasium.make("VideoSummarizeBudget-v0").reset()
+assert "torch" not in sys.modules"""
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 

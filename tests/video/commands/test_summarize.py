@@ -79,6 +79,29 @@ def test_bad_options_lose_nothing(refused, models, options):
     assert [path.read_bytes() for path in Path().iterdir()] == [content]
 
 
+PEAK = """
+import numpy as np
+class Mine:
+    pretrained = False
+    def __init__(self, scorer, seed): pass
+    def learn(self, env): self.peak_s = 21
+    def score_video(self, video): return -abs(video.times - self.peak_s)
+    def save(self, path): np.save(path, self.peak_s)
+    def load(self, path): self.peak_s = np.load(path)
+"""
+
+
+def test_a_saved_agent_summarizes_when_its_class_is_named(trimmer, refused, own_agent, backbone, tiny):
+    media.write("in.mp4", 30)
+    trimmer("extract", "in.mp4", "-o", "d.h5", *backbone)
+    trimmer("train", "--dataset", "d.h5", "--agent", own_agent(PEAK), "--out", "r")
+    command = ("summarize", "in.mp4", "--model", "r/fold_0.agent", "--backbone-dir", tiny, "--dry-run")
+    assert "--agent" in refused(*command)
+    trimmer(*command, "--agent", "mine:Mine", "--json", "s.json")
+    summary = json.loads(Path("s.json").read_text())
+    assert summary["times"][np.argmax(summary["scores"])] == pytest.approx(21, abs=0.6)
+
+
 def test_a_backbone_folder_must_hold_the_models_backbone(refused, tiny):
     media.write("in.mp4", 2)
     assert "holds test_resnet.random" in refused("summarize", "in.mp4", "--backbone-dir", tiny)
