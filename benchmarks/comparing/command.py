@@ -66,11 +66,13 @@ def main(options: CompareOptions) -> None:
     inputs = [file for file in inputs if not (file.is_file() and (_is_table(file) or _is_plot(file)))]
     check_outputs(outputs, [*inputs, options.annotations, evaluator.dataset.path if evaluator else None], options.force)
 
-    text = FORMATS[options.format or FORMAT_BY_SUFFIX.get(out.suffix.lower() if out else "", "md")](comparison)
+    form = options.format or FORMAT_BY_SUFFIX.get(out.suffix.lower() if out else "", "md")
+    text = FORMATS[form](comparison)
     plot_comparison(plot, comparison)
     if out:
         write_text(out, text)
-    for note in comparison.notes:
+    are_notes_in_view = form == "md" and sys.stdout.isatty()
+    for note in [] if are_notes_in_view else comparison.notes:
         warn(note)
     print(text, end="")
     print(printable(f"Wrote {out} and {plot}" if out else f"Wrote {plot}"), file=sys.stderr)

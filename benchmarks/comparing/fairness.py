@@ -57,6 +57,8 @@ def differences(methods: Sequence[Method], n_shared: int) -> list[str]:
     for method in methods:
         if len({training.settings for training in method.trainings}) > 1:
             notes.append(f"The runs of {method.name} differ in more than their seeds.")
+        if any(set(result.videos) != method.keys for result in method.results):
+            notes.append(f"The seeds of {method.name} did not all test the same videos.")
         if not all(training.held_out for training in method.trainings):
             notes.append(f"{method.name} was trained on videos that it is tested on, so it is not held out.")
     single = ", ".join(method.name for method in methods if len(method.results) == 1)

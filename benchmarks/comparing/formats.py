@@ -1,6 +1,7 @@
 """A comparison as Markdown, CSV, JSON or LaTeX."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,7 +16,7 @@ OPENINGS = (  # of each format: by these we know a file as this command's
     "metric,method,seeds,videos,mean,",
     '{\n "comparison_format"',
 )
-SMALLEST_SHOWN_P = 0.001
+SMALLEST_FIXED_P = 0.001  # smaller ones get an exponent
 COLUMNS = ("Figure", "Method", "Seeds", "Mean [95%]", "Δ [95%]", "p", "p, Holm")
 
 
@@ -42,7 +43,7 @@ def as_latex(comparison: Comparison) -> str:
         cells = [f"{{{latex_escaped(text)}}}" for text in texts] + [_math(number) for number in numbers]
         return " & ".join(cells) + r" \\"
 
-    lines = [f"% {MARK}", r"\begin{table}", r"\centering", r"\small"]
+    lines = [f"% {MARK}", r"\begin{table}", r"\centering", r"\footnotesize", r"\setlength{\tabcolsep}{4pt}"]
     lines += [rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom")]
     lines += [r"\begin{tabular}{llrllrr}", r"\toprule", row(list(COLUMNS), [])]
     for block in comparison.blocks:
@@ -83,11 +84,11 @@ def _cells(block: Block) -> Iterator[list[str]]:
 def _p(value: float | None) -> str:
     if value is None:
         return ""
-    return f"<{SMALLEST_SHOWN_P}" if value < SMALLEST_SHOWN_P else f"{value:.3f}"
+    return f"{value:.0e}" if value < SMALLEST_FIXED_P else f"{value:.3f}"
 
 
 def _math(number: str) -> str:
-    spaced = number.replace(" [", r"\ [")
+    spaced = re.sub(r"e-0?(\d+)", r"{\\times}10^{-\1}", number).replace(" [", r"\ [")
     return f"${spaced}$" if number else ""
 
 

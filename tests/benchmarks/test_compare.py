@@ -92,6 +92,12 @@ def test_what_else_differs_is_said(train, trimmer, small, options, note):
     assert note in result.out and note in result.err
 
 
+def test_a_seed_that_lacks_folds_is_said(train, compared):
+    train("a/0", "--agent", "random")
+    train("a/1", "--agent", "random", "--seed", 1, "--fold", 0)
+    assert any("did not all test" in note for note in compared("a", "a/0")["notes"])
+
+
 def test_a_run_against_itself_differs_by_nothing(train, compared, refused):
     train("a", "--agent", "random")
     row = rows_of(compared("a", "a/results.json"))["a (2)"]

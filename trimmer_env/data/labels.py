@@ -58,6 +58,8 @@ def read_labels(
     sources = {kind: f"'{kind}'" for kind in arrays}
     n_frames, name = _stated_frames(group), read_name(group)
     outside = annotations.find(key, name, n_frames) if annotations else None
+    if outside is not None and n_frames and abs(outside.shape[1] - n_frames) == 1:  # decoders differ on the last frame
+        outside = np.pad(outside, ((0, 0), (0, 1)), mode="edge")[:, :n_frames]
     if annotations and outside is not None and annotations.kind in kinds:
         arrays[annotations.kind], sources[annotations.kind] = outside, f"its record in {annotations.path}"
     if n_frames is None:

@@ -150,3 +150,9 @@ def test_tvsums_i3d_goes_onto_its_dataset(trimmer, real_data):
         video, i3d = dataset.video(key), np.load(real_data / f"umt/tvsum/video_features/{name.decode()}_rgb.npy")
         showing = np.minimum((video.times + 1e-6) // 2, len(i3d) - 1).astype(int)
         np.testing.assert_array_equal(video.streams["rgb"], i3d[showing])
+
+
+def test_tvsums_ratings_fit_its_i3d_alone_though_a_frame_count_differs(trimmer, real_data):
+    trimmer("import", real_data / "umt/tvsum", "-o", "d.h5")
+    evaluator = DataOptions("d.h5", annotations=real_data / "annotations/ydata-tvsum50.mat").evaluator()
+    assert evaluator.mean(evaluator.human())["tau"] == pytest.approx(0.177, abs=0.001)
