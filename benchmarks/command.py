@@ -73,10 +73,9 @@ def _check_options(options: BenchmarkOptions) -> None:
         require(len(options.reward) <= 1, "An agent trains on one --reward; name one, or run the experiment rewards.")
         return
     unused = {"--agent": options.agent, "--recipe": options.recipe, "--options": options.options}
-    if name != "rewards":
-        unused["--reward"] = options.reward
+    unused |= {"--only": options.only} if name == "rewards" else {"--reward": options.reward}
     given = ", ".join(flag for flag, value in unused.items() if value)
-    require(not given, f"The experiment {name} trains no agent of yours; drop {given}.")
+    require(not given, f"The experiment {name} has no use for {given}; drop that.")
 
 
 def _chosen_experiment(options: BenchmarkOptions) -> Experiment:

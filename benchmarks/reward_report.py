@@ -9,7 +9,16 @@ import numpy as np
 
 from trimmer_benchmarks.markup import escaped, markdown_table
 from trimmer_benchmarks.options import BenchmarkOptions
-from trimmer_benchmarks.reward_trials import PEOPLE, RANDOM, SELECTIONS, SHIFTED, Trial, objective_of, try_video
+from trimmer_benchmarks.reward_trials import (
+    LONG_ROWS,
+    PEOPLE,
+    RANDOM,
+    SELECTIONS,
+    SHIFTED,
+    Trial,
+    objective_of,
+    try_video,
+)
 from trimmer_env import BUDGET_REWARD
 from trimmer_env.budget import DEFAULT_SHARE
 from trimmer_env.evaluation import Evaluator
@@ -23,6 +32,7 @@ TITLE = "What each reward pays for"
 USUAL_REWARDS = ("paper", BUDGET_REWARD)
 METHOD = (
     "Means over videos, with 95% intervals. Random selections and people's choice fill {share:.0%} of the time. "
+    "A long video has {long} rows or more. "
     "“Beats random” is the share of videos in which a selection earns more than the median random one. "
     "The searched selection is judged as scores of 0 and 1, and chance is as many rows drawn at random."
 )
@@ -69,7 +79,11 @@ def rewards(
                 title = f"{objective.name} {task}: {evaluator.dataset.title}, {name} ({len(keys)})"
                 sections += [_section(title, {key: trials[key] for key in keys}, evaluator)] if keys else []
     _plot(plot, sections)
-    parts = [f"# {TITLE}", METHOD.format(share=options.budget or DEFAULT_SHARE), *map(_markdown, sections)]
+    parts = [
+        f"# {TITLE}",
+        METHOD.format(share=options.budget or DEFAULT_SHARE, long=LONG_ROWS),
+        *map(_markdown, sections),
+    ]
     return "\n\n".join(parts), [record for section in sections for record in _records(section)]
 
 

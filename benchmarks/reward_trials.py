@@ -22,7 +22,7 @@ PAIR_ROUNDS = 3
 LONG_ROWS = 100
 
 NOTHING, EVERYTHING, SEARCH = "Nothing", "Everything", "Direct search"
-PAIR, LONG_PAIR = "The best two rows", f"The best two of {LONG_ROWS} rows or more"
+PAIR, LONG_PAIR = "The best two rows", "The best two rows, long videos"
 RANDOM, PEOPLE, SHIFTED = "Random, median", "People's choice", "People's choice, shifted in time"
 SELECTIONS = (NOTHING, EVERYTHING, PAIR, LONG_PAIR, RANDOM, SHIFTED, PEOPLE, SEARCH)
 
