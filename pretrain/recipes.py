@@ -121,7 +121,7 @@ RECIPES = {
         unit_norm=_FOR_UNIT_NORM,
     ),
 }
-# Without a strong weight decay the network learns its training videos by heart, and earns less on others than chance.
+# Without a strong weight decay the network learns its training videos by heart, and earns far less on others.
 RECIPES["budget"] = dataclasses.replace(
     RECIPES["plus"],
     all_streams=True,
