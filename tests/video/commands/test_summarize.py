@@ -20,6 +20,7 @@ from scipy import stats
 from trimmer_env import TrimmerError
 from trimmer_env.data.dataset import open_dataset
 from trimmer_env.data.rows import unit_rows
+from trimmer_env.data.video import Video
 from trimmer_video import Summarizer, summarize
 from trimmer_video.analysis.shipped import SHIPPED_MODEL
 from trimmer_video.media.source import Source
@@ -156,7 +157,7 @@ def test_the_shipped_model(resnet50):
     source = Source(media.write(Path("in.mp4"), 6, size=(320, 240)))
     quick, exact = (s.extractor.sample(source, source.each_second()).features for s in resnet50)
     assert (unit_rows(quick) * unit_rows(exact)).sum(1).min() > 0.97
-    assert np.ptp(resnet50[0].score(quick)) > 0
+    assert np.ptp(resnet50[0].score(Video.of(quick))) > 0
 
 
 def test_real_footage_matches_the_dataset_and_int8_keeps_the_ranking(resnet50, real_data):
@@ -166,7 +167,8 @@ def test_real_footage_matches_the_dataset_and_int8_keeps_the_ranking(resnet50, r
     source = Source(path)
     quick, exact = (s.extractor.sample(source, source.each_second()[:111]).features for s in resnet50)
     assert np.median((unit_rows(exact) * unit_rows(open_dataset("tvsum").features("video_5"))).sum(1)) >= 0.98
-    assert stats.spearmanr(resnet50[0].score(quick), resnet50[0].score(exact))[0] >= 0.98
+    score = resnet50[0].score
+    assert stats.spearmanr(score(Video.of(quick)), score(Video.of(exact)))[0] >= 0.98
 
 
 def test_a_summarizer_takes_paths_and_times_as_people_write_them(settings, trimmer, models):
