@@ -57,12 +57,13 @@ class A2CAgent:
         known = {*OUR_OPTIONS, *inspect.signature(self.algorithm).parameters} - {"policy", "env", *NOT_SETTINGS}
         unknown = ", ".join(set(settings.options) - known)
         require(not unknown, f"{self.algorithm.__name__} has no option {unknown}; see its arguments in SB3's docs.")
-        decay = self._arguments()["weight_decay"]
+        arguments = self._arguments()
+        decay = arguments["weight_decay"]
         require(isinstance(decay, int | float) and decay >= 0, f"weight_decay is {decay!r}; give 0 or more.")
-        require(self._arguments()["n_steps"] > 1, "n_steps must be 2 or more, to normalise advantages.")
+        require(arguments["n_steps"] > 1, "n_steps must be 2 or more, to normalise advantages.")
         rows, width = settings.padded_shape
         stored_width = math.ceil(width / settings.episodes / BUFFER_COPIES) + 2  # each video once; masks and actions
-        check_rollout(self._arguments()["n_steps"], (rows, stored_width))
+        check_rollout(arguments["n_steps"], (rows, stored_width))
 
     def settings_in_effect(self) -> dict[str, object]:
         parameters = inspect.signature(self.algorithm).parameters.values()

@@ -110,11 +110,11 @@ def _section(title: str, trials: Mapping[str, Trial], evaluator: Evaluator) -> R
     names = evaluator.protocol.headline if evaluator.protocol else ()
     found = Figures.of([{key: trial.agreement for key, trial in trials.items()}], evaluator.groups, names=names)
     chance = Figures.of([{key: trial.chance for key, trial in trials.items()}], evaluator.groups, names=names)
-    agreements = []
+    agreements, by_chance = [], chance.estimates()
     for name, value in found.estimates().items():
         gain = found.minus(chance, name)
         if gain:
-            agreements.append(Agreement(name, evaluator.titles[name], value, chance.estimates()[name], gain.estimate()))
+            agreements.append(Agreement(name, evaluator.titles[name], value, by_chance[name], gain.estimate()))
     return RewardSection(title, earnings, share(PEOPLE, SHIFTED), agreements)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from trimmer_env.data.layout import check_links, open_h5, read_array
 from trimmer_env.support.errors import TrimmerError, blame_input, require
-from trimmer_env.support.files import read_text
+from trimmer_env.support.files import is_hidden, read_text
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def read_annotations(path: Path) -> Annotations:
     """TVSum's .tsv or .mat, one SumMe GT file, or a folder of those."""
     require(path.exists(), f"No annotations at {path}; check the path.")
     if path.is_dir():
-        files = [file for file in sorted(path.glob("*.mat")) if not file.name.startswith(".")]
+        files = [file for file in sorted(path.glob("*.mat")) if not is_hidden(file.name)]
         require(files, f"{path} has no .mat files; name SumMe's GT folder, or TVSum's .tsv or .mat file.")
     elif path.suffix.lower() != ".mat":
         return Annotations(path, "user_scores", _read_tvsum_tsv(path))

@@ -16,7 +16,7 @@ from trimmer_env.evaluation.figures import mean_by_video
 from trimmer_env.evaluation.protocol import Metrics
 from trimmer_env.evaluation.strides import on_rows
 from trimmer_env.support.errors import require
-from trimmer_env.support.files import read_json
+from trimmer_env.support.files import is_hidden, read_json
 
 SUFFIXES = (".json", ".h5", ".hdf5")
 USUAL_FILES = ("result.h5", "scores.json")  # DR-DSN's and ours; the other files beside them are logs
@@ -82,7 +82,7 @@ def read_predictions(paths: Sequence[Path], evaluator: Evaluator) -> Predictions
 
 
 def _visible(folder: Path) -> list[Path]:
-    paths = [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
+    paths = [path for path in folder.iterdir() if not is_hidden(path.name)]
     return sorted(paths, key=lambda path: natural_order(path.name))
 
 

@@ -24,6 +24,11 @@ def cache_dir() -> Path:
     return Path(os.environ.get("TRIMMER_CACHE") or platformdirs.user_cache_dir("trimmer")).expanduser()
 
 
+def is_hidden(name: str) -> bool:
+    """Whether a search of a folder passes over this entry: a dot file, or the folder that macOS adds to archives."""
+    return name.startswith((".", "__MACOSX"))
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` if the block succeeds, and is removed if it fails."""

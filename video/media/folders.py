@@ -6,6 +6,7 @@ from pathlib import Path
 from trimmer_env.data.layout import natural_order
 from trimmer_env.support.console import warn
 from trimmer_env.support.errors import TrimmerError, require
+from trimmer_env.support.files import is_hidden
 
 SUFFIXES = ".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob .webm .wmv".split()  # noqa: SIM905
 
@@ -21,7 +22,7 @@ def find_videos(paths: Sequence[Path]) -> list[Path]:
             if file.suffix.lower() in SUFFIXES
             and file.is_file()
             and not file.name.endswith(".summary.mp4")
-            and not any(part.startswith(".") for part in file.relative_to(path).parts)
+            and not any(map(is_hidden, file.relative_to(path).parts))
         ]
         require(inside or not path.is_dir(), f"{path} has no video files ({' '.join(SUFFIXES)}); name files directly.")
         for file in inside or [path]:

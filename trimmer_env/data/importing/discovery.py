@@ -9,6 +9,7 @@ from trimmer_env.data.importing.arrays import SUFFIXES, StoredArray, arrays_in
 from trimmer_env.data.layout import natural_order
 from trimmer_env.data.video import MAIN_STREAM
 from trimmer_env.support.errors import require
+from trimmer_env.support.files import is_hidden
 
 USUAL_NAMES = frozenset({MAIN_STREAM, "rgb", "opt", "flow", "audio", "labels", "votes", "times"})
 UNNAMED_MEMBERS = (None, "arr_0", MAIN_STREAM)  # these take their name from their file's place
@@ -38,13 +39,13 @@ def find_arrays(folder: Path, known_ids: Collection[str] = ()) -> Found:
 
 
 def _files(folder: Path) -> list[Path]:
-    """In the folder and two levels below. Hidden files, and the copies that macOS adds to archives, are not ours."""
+    """In the folder and two levels below."""
     require(folder.is_dir(), f"No folder at {folder}; name the one that holds the .npy or .npz files.")
     files = []
     for pattern in ("*", "*/*", "*/*/*"):
         for path in sorted(folder.glob(pattern)):
-            is_hidden = any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-            if path.suffix.lower() in SUFFIXES and not is_hidden and not path.is_dir():
+            hidden = any(map(is_hidden, path.relative_to(folder).parts))
+            if path.suffix.lower() in SUFFIXES and not hidden and not path.is_dir():
                 require(os.fsencode(path.stem).decode(errors="replace") == path.stem, f"Rename {path!r} in UTF-8.")
                 files.append(path)
     return files

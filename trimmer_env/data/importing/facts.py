@@ -8,7 +8,7 @@ import numpy as np
 
 from trimmer_env.data.labels import FRAME_LABELS
 from trimmer_env.support.errors import require
-from trimmer_env.support.files import read_json
+from trimmer_env.support.files import is_hidden, read_json
 
 RENAMED = {"frames": "n_frames", "anno": "user_scores"} | dict.fromkeys(("mturk", "labels", "label", "scores"), "votes")
 TEXTS = ("domain", "title", "video_name")
@@ -25,7 +25,7 @@ def is_fact(name: str) -> bool:
 
 
 def find_label_file(folder: Path) -> Path | None:
-    files = sorted({path for pattern in LABEL_FILES for path in folder.glob(pattern) if not path.name.startswith(".")})
+    files = sorted({path for pattern in LABEL_FILES for path in folder.glob(pattern) if not is_hidden(path.name)})
     require(len(files) < 2, f"{folder} has {' and '.join(path.name for path in files)}; choose one with --labels.")
     return files[0] if files else None
 
