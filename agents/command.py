@@ -49,6 +49,7 @@ def _complete(run: Run, evaluator: Evaluator) -> dict[str, Any]:
     """Returns the content of results.json."""
     options, videos, compute = run.options, run.data.open(), run.stage1.compute
     task = f", {run.recipe.reward} reward within {run.recipe.budget:.0%}" if run.recipe.budget else ""
+    task += "" if run.recipe.epochs else ", without Stage 2"
     say(
         f"{videos.title}: {len(videos.keys)} videos, {videos.spec}, protocol {evaluator.protocol_name or 'none'}; "
         f"agent {options.agent}, recipe {options.recipe}{task}, seed {options.seed}, "

@@ -49,7 +49,7 @@ def starting_point(run: Run, index: int, stages: Stages = unwatched) -> Checkpoi
         return checkpoint
     if not run.needs_stage1:
         return Checkpoint(run.stage1.untrained(dataset, seed), {})
-    on_step = stages("Stage 1", run.stage1.config.epochs * len(keys))
+    on_step = stages("Stage 1", run.stage1.n_steps(dataset, keys))
     return run.stage1.run(dataset, keys, seed, run.stage1_dir, on_step)
 
 

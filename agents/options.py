@@ -18,9 +18,9 @@ from trimmer_env.support.outputs import ForceOption
 from trimmer_env.support.parsing import with_given
 from trimmer_env.support.plugins import is_plugin
 from trimmer_pretrain.device import Compute
-from trimmer_pretrain.metadata import AGENT_SUFFIX
+from trimmer_pretrain.metadata import AGENT_SUFFIX, read_metadata
 from trimmer_pretrain.options import Stage1Options
-from trimmer_pretrain.recipes import Recipe
+from trimmer_pretrain.recipes import Recipe, needs_stage2
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class TrainOptions(ForceOption, Stage1Options, DataOptions):
     pretrain_epochs: int | None = None
     """Stage 1 epochs. Default: the recipe's (paper 90, else 15)."""
     epochs: int | None = None
-    """Stage 2 epochs. Default: the recipe's (paper 60, else 5)."""
+    """Stage 2 epochs. Default: the recipe's (paper 60, else 5). Plus runs none unless an option asks for Stage 2."""
     episodes: int | None = None
     """Episodes for each video in each epoch. Default: the recipe's (paper 5, else 16)."""
     lr: float | None = None
@@ -81,7 +81,17 @@ class TrainOptions(ForceOption, Stage1Options, DataOptions):
         recipe = self.chosen_recipe(dataset.spec, self.pretrain_epochs)
         if self.budget is not None and recipe.budget is None and not is_plugin(recipe.reward):
             recipe = with_given(recipe, reward=BUDGET_REWARD)
-        return with_given(recipe, reward=self.reward, budget=self.budget, epochs=self.epochs, episodes=self.episodes)
+        recipe = with_given(recipe, reward=self.reward, budget=self.budget, epochs=self.epochs, episodes=self.episodes)
+        if needs_stage2(recipe, dataset.spec) or self._asks_for_stage2():
+            return recipe
+        return with_given(recipe, epochs=0)
+
+    def _asks_for_stage2(self) -> bool:
+        """By naming an agent or one of Stage 2's settings, or a checkpoint whose novelty no blend has weighed."""
+        settings = (self.epochs, self.episodes, self.lr, self.reward)
+        if self.agent != TrainOptions.agent or self.options or any(value is not None for value in settings):
+            return True
+        return bool(self.pretrained and not read_metadata(self.pretrained).architecture.blend)
 
     @property
     def saved_agent(self) -> str | None:

@@ -20,7 +20,8 @@ def load_pretrained(path: Path, options: TrainOptions, recipe: Recipe, dataset: 
     require(
         streams == streams_read(dataset),
         f"{path} reads {', '.join(streams) or 'the main stream alone'}, and this run would give it "
-        f"{', '.join(streams_read(dataset)) or 'the main stream alone'}; pass the --recipe that made it, on such data.",
+        f"{', '.join(streams_read(dataset)) or 'the main stream alone'}; "
+        + ("pass the --recipe that made it, on such data." if streams else "pass --no-all-streams."),
     )
     checkpoint = load_checkpoint(network, dataset.spec)
     scorer, training = checkpoint.scorer, checkpoint.training

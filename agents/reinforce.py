@@ -92,7 +92,7 @@ class Reinforce:
     @one_blas_thread()
     def learn(self, env: gym.Env) -> None:
         config, videos = self.config, env.get_wrapper_attr("videos")
-        if config.anchor:
+        if config.anchor and config.epochs:
             with torch.no_grad():
                 self.stage1_logits = {video: self.policy(env, video) for video in videos}
         optimizer = torch.optim.Adam(self.scorer.parameters(), config.lr, weight_decay=config.weight_decay, fused=True)

@@ -13,7 +13,7 @@ from trimmer_agents.folder import claim_folder
 from trimmer_agents.options import TrainOptions
 from trimmer_agents.protocol import load_agent
 from trimmer_agents.run import Run
-from trimmer_benchmarks.experiments import LEARNING_RATES, Changes, Experiment
+from trimmer_benchmarks.experiments import LEARNING_RATES, Changes, Experiment, is_plus
 from trimmer_benchmarks.options import BenchmarkOptions
 from trimmer_env.evaluation import Evaluator
 from trimmer_env.support.console import progress, warn
@@ -52,7 +52,7 @@ def run_study(experiment: Experiment, options: BenchmarkOptions, evaluator: Eval
 
     def make(changes: Changes, seed: int, fold: int | None = options.fold) -> Run:
         shared = {name: getattr(options, name) for name in ("annotations", "protocol", "splits", "force")}
-        if changes.get("recipe") != "plus":  # beside a shortened paper recipe, plus stays whole
+        if not is_plus(changes):  # beside a shortened paper recipe, plus stays whole
             shared |= {"pretrain_epochs": options.pretrain_epochs, "epochs": options.epochs}
         source = str(evaluator.dataset.path or "demo")
         given = TrainOptions(dataset=source, seed=seed, fold=fold, stage1_dir=folder / "stage1", **shared, **changes)

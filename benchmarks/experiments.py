@@ -53,6 +53,7 @@ class Experiment:
 _TERMS: dict[str, Changes] = {BOTH_TERMS: {}, "R_PTRIM": {"reward": "ptrim"}, "R_REP": {"reward": "rep"}}
 _STAGE1: dict[str, Changes] = {STAGE1_ONLY: {"agent": "stage1"}}
 _PLUS = {"recipe": "plus"}
+_ABLATIONS = "trimmer_benchmarks.ablations:"
 _AS_PRINTED = {"options": ("anchor=0", "max_grad_norm=0")}
 _LEARNERS: dict[str, Changes] = {
     "REINFORCE": _AS_PRINTED,  # the other learners have no anchor either
@@ -67,7 +68,6 @@ _ON_THE_LEADERBOARD: dict[str, Changes] = {
     "A2C": {"agent": "a2c"},
     "REINFORCE, no Stage 1": {"agent": "reinforce-scratch"},
     "REINFORCE, no weight decay": {"options": ("weight_decay=0",)},
-    "REINFORCE, plus recipe": _PLUS,
     **_STAGE1,
     "Untrained": {"agent": "untrained"},
     "Constant": {"agent": "constant"},
@@ -115,15 +115,21 @@ EXPERIMENTS = {
         "The plus recipe, and each part taken out",
         {
             "Plus recipe": _PLUS,
-            STAGE1_ONLY: _PLUS | {"agent": "stage1"},
-            "No Stage 1": _PLUS | {"agent": "reinforce-scratch"},
-            "One network": _PLUS | {"members": 1},
+            "Networks alone": {"recipe": f"{_ABLATIONS}NETWORKS_ALONE"},
+            "Novelty alone": {"recipe": f"{_ABLATIONS}NOVELTY_ALONE"},
+            "Trust fixed at 0.5": {"recipe": f"{_ABLATIONS}EVEN_TRUST"},
+            "Equal streams": {"recipe": f"{_ABLATIONS}EQUAL_STREAMS"},
+            "No penalty at the ends": {"recipe": f"{_ABLATIONS}NO_EDGES"},
             "No smoothing": _PLUS | {"smooth": False},
-            "No anchor": _PLUS | {"options": ("anchor=0",)},
-            "Moving baseline": _PLUS | {"episodes": 5, "options": ("baseline=moving",)},
+            "No smoothing in time": {"recipe": f"{_ABLATIONS}NO_TIME_SMOOTHING"},
+            "No start from motion": _PLUS | {"motion_steps": 0},
+            "Two networks": _PLUS | {"members": 2},
+            "With Stage 2": _PLUS | {"epochs": 5},
+            "With Stage 2 on the budget env": _PLUS | {"budget": DEFAULT_SHARE},
         },
         "Plus recipe",
-        ("Plus recipe", STAGE1_ONLY),
+        ("With Stage 2", "Plus recipe"),
+        seeds=5,
     ),
     "leaderboard": Experiment(
         "Agents on VideoSummarizeBudget-v0",
@@ -134,6 +140,13 @@ EXPERIMENTS = {
         scale=("Random", "Direct search"),
     ).with_budget(DEFAULT_SHARE),
 }
+
+
+def is_plus(changes: Changes) -> bool:
+    """Whether the variant is the plus recipe, or that with a part taken out."""
+    recipe = changes.get("recipe", "")
+    return recipe == "plus" or recipe.startswith(_ABLATIONS)
+
 
 # Quoted from the paper's Table 1, not measured: labels used; TVSum τ, ρ; SumMe τ, ρ; GFLOPs.
 PUBLISHED = {

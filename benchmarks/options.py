@@ -47,7 +47,7 @@ class BenchmarkOptions(ForceOption):
     design: Path | None = None
     """A split file: the test videos of its folds 0 and 1, and the others, are also reported apart."""
     seeds: int | None = None
-    """Runs of each variant, with seeds 0, 1, ... Default: 10; 3 for leaderboard; 1 for curves and scores."""
+    """Runs of each variant, from seed 0. Default: 10; 5 for plus; 3 for leaderboard; 1 for curves and scores."""
     fold: int | None = None
     """Run only this fold."""
     pretrain_epochs: int | None = None

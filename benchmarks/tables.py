@@ -59,9 +59,10 @@ def model_sizes(study: Study) -> list[dict[str, str]]:
     n = round(sum(dataset.lengths.values()) / len(dataset.keys))
     for label, (run, *_) in study.runs.items():
         if run.options.agent == "reinforce":
-            scorer = Scorer(dataset.spec, run.stage1.architecture)
+            videos = run.data.open()
+            scorer = Scorer(videos.spec, run.stage1.architecture_on(videos))
             with torch.no_grad(), FlopCounterMode(display=False) as counter:
-                scorer.network(torch.zeros(n, dataset.spec.width))
+                scorer.network(torch.zeros(n, videos.spec.width))
             parameters = sum(parameter.numel() for parameter in scorer.parameters())
             gflops = f"{counter.get_total_flops() / 1e9:.2f}"
             rows.append(

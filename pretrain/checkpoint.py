@@ -67,9 +67,11 @@ def load_checkpoint(path: str | Path, features: FeatureSpec | None = None) -> Ch
     spec, shape = metadata.spec, metadata.architecture
     with reading_checkpoint(path):
         tensors = safetensors.torch.load_file(path)
-        weights = shape.members * sum(a * b for a, b in itertools.pairwise((3 * spec.width, *shape.hidden)))
+        weights = shape.copies * sum(a * b for a, b in itertools.pairwise((3 * spec.width, *shape.hidden)))
         if weights > sum(tensor.numel() for tensor in tensors.values()):  # before allocating what it claims
             raise ValueError("its metadata and its weights disagree")
+        if shape.widths and (sum(shape.widths) != spec.width or min(shape.widths) < 1):
+            raise ValueError("its streams and its features disagree")
         scorer = Scorer(spec, shape)
         scorer.load_state_dict(tensors)
     require(all(t.isfinite().all() for t in tensors.values()), f"{path} has NaN weights; train it again.")

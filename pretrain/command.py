@@ -33,7 +33,7 @@ def main(options: PretrainOptions) -> None:
     device = f"{stage1.compute.device} in {stage1.compute.precision}"
     say(f"{dataset.title}: {len(dataset.keys)} videos, protocol {evaluator.protocol_name or 'none'}, on {device}")
     with progress() as bars:
-        bar = bars.add_task("Stage 1", total=stage1.config.epochs * len(dataset.keys))
+        bar = bars.add_task("Stage 1", total=stage1.n_steps(dataset, dataset.keys))
         result = stage1.run(dataset, dataset.keys, options.seed, on_step=lambda: bars.advance(bar))
     save_checkpoint(options.out, result.scorer, result.training, options.force)
     losses = result.training["losses"]

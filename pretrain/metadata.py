@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +21,33 @@ from trimmer_env.support.plugins import is_plugin, plugin_hash
 FORMAT_VERSION = 1
 AGENT_SUFFIX = ".agent"  # of a file that an agent's own `save` wrote
 ADDED_TO_SPEC = ("rms", "weights")  # stored apart from `features`, so that 0.2.0 can still read the file
+ADDED_TO_ARCHITECTURE = ("activation", "blend", "widths")
+
+
+@dataclass(frozen=True)
+class Blend:
+    """How each stream's networks and novelty become one score. The defaults are the plus recipe's."""
+
+    trust: float | None = None
+    """The networks' share against novelty's. None measures it, as the agreement of networks that share no video."""
+    weigh_streams: bool = True
+    """A further stream counts as much as it agrees with the main one. Otherwise all count the same."""
+    edge_penalty: float = 2.0
+    """Taken off the logits at both ends of the video."""
+    edge_share: float = 0.05
+    """The share of the video over which that penalty falls by a factor of e."""
+    scene_reach: float = 0.5
+    """How far smoothing over similar rows reaches, as a share of the video's mean cosine distance."""
+    time_share: float = 0.005
+    """The standard deviation of smoothing in time, as a share of the video."""
+
+    def __post_init__(self) -> None:
+        are_shares = 0 <= (self.trust or 0) <= 1 and 0 <= self.time_share <= 1
+        are_positive = self.edge_share > 0 and self.scene_reach > 0
+        require(
+            are_shares and are_positive and math.isfinite(self.edge_penalty),
+            f"{self} cannot be used; give trust and time_share from 0 to 1, and edge_share and scene_reach above 0.",
+        )
 
 
 @dataclass(frozen=True)
@@ -30,18 +58,31 @@ class Architecture:
     members: int = 1
     """Independent networks, trained side by side; their logits are averaged."""
     novelty: bool = False
-    """Add each row's novelty to its logit, with a weight that starts at 0 and that only Stage 2 trains."""
+    """Add each row's novelty to its logit, with a weight that starts at 0 and that a blend or Stage 2 sets."""
     smooth: bool = False
     """`score` averages over similar rows, then over time."""
     activation: bool = False
     """Add the rank of each row's mean activation to its logit, in the same way as `novelty`."""
+    blend: Blend | None = None
+    widths: tuple[int, ...] = ()
+    """Of the streams that a blend reads side by side; none if it reads one. Each has `members` networks."""
+
+    @property
+    def copies(self) -> int:
+        """The networks of all streams."""
+        return self.members * max(1, len(self.widths))
 
     def stored(self) -> dict[str, Any]:
-        """As files and hashes hold it. `activation` is left out unless it is set, so that 0.2.0 can read the rest."""
+        """As files and hashes hold it. What 0.2.0 lacks is left out unless it is set, so that it can read the rest."""
         fields = dataclasses.asdict(self)
-        if not self.activation:
-            del fields["activation"]
-        return fields
+        return {name: value for name, value in fields.items() if value or name not in ADDED_TO_ARCHITECTURE}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Architecture":
+        fields = _tuples(stored)
+        if "blend" in fields:
+            fields["blend"] = Blend(**fields["blend"])
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -83,7 +124,7 @@ def read_metadata(path: str | Path) -> Metadata:
         version = fields["format_version"]
         require(version <= FORMAT_VERSION, f"{path} has the newer format {version}; upgrade trimmer-env.")
         spec = FeatureSpec(**_tuples(fields["features"]), **fields.get("feature_identity", {}))
-        return Metadata(spec, Architecture(**_tuples(fields["architecture"])), dict(fields["training"]))
+        return Metadata(spec, Architecture.from_stored(fields["architecture"]), dict(fields["training"]))
 
 
 def setup_file(agent_file: Path) -> Path:

@@ -14,8 +14,8 @@ class Stage1Options:
     recipe: str = "paper"
     """paper: the published method with our additions (orientation, an anchor, gradient clipping).
     as-printed: the paper with none of them.
-    plus: a small ensemble, the novelty reward and smoothing.
-    budget: plus's network, reading every stream, on VideoSummarizeBudget-v0.
+    plus: small networks for every stream, blended with novelty and smoothed. It agrees best with people.
+    budget: a small ensemble that reads every stream, on VideoSummarizeBudget-v0.
     Or your own, as module:NAME."""
     seed: int = 0
     """Sets the folds, the initial weights and all sampling."""

@@ -20,7 +20,7 @@ def orient(scorer: Scorer, dataset: VideoSet, keys: Sequence[str], with_motion: 
     """
     rows = dataset.features(keys[0])
     centred = dataset.low < 0 and abs(rows.mean()) < CENTRED_MEAN * rows.std()
-    agreement = np.zeros(scorer.architecture.members)
+    agreement = np.zeros(scorer.architecture.copies)
     for key in keys:
         features = dataset.features(key)
         cue = standard_ranks(motion(features) if centred else features.mean(1))

@@ -13,10 +13,11 @@ from trimmer_env.budget import DEFAULT_SHARE, check_share
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.support.errors import require
 from trimmer_env.support.plugins import find_named
-from trimmer_pretrain.metadata import Architecture
+from trimmer_pretrain.metadata import Architecture, Blend
 
 MAX_MEMBERS, MAX_MOTION_STEPS = 64, 10**6
 _WITHOUT_ADDITIONS = {"anchor": 0.0, "max_grad_norm": 0.0}  # `ReinforceConfig` has them by default
+_STAGE2_FIELDS = ("reward", "budget", "epochs", "episodes", "reinforce")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +31,7 @@ class Recipe:
     all_streams: bool = False
     """Read every stream that all videos have, side by side."""
     novelty: bool = False
-    """Add each row's novelty to its logit, with a weight that Stage 2 trains."""
+    """Add each row's novelty to its logit, with a weight that `blend` sets, or that Stage 2 trains."""
     activation: bool = False
     """The same for the rank of each row's mean activation."""
 
@@ -58,6 +59,8 @@ class Recipe:
     """Options of the agents `ppo` and `a2c` that differ from their defaults."""
 
     # The scores.
+    blend: Blend | None = None
+    """Give each stream its own networks, and weigh them against its novelty by how reliable they prove."""
     smooth: bool = False
     """Average them over similar rows, then over time."""
 
@@ -89,7 +92,7 @@ class Recipe:
 
     @property
     def architecture(self) -> Architecture:
-        return Architecture(tuple(self.hidden), self.members, self.novelty, self.smooth, self.activation)
+        return Architecture(tuple(self.hidden), self.members, self.novelty, self.smooth, self.activation, self.blend)
 
     def for_features(self, features: FeatureSpec) -> "Recipe":
         """With every setting as it holds on these features."""
@@ -105,33 +108,44 @@ RECIPES = {
     "as-printed": Recipe(),
     "paper": Recipe(orient=True, reinforce={"anchor": 0.1, "max_grad_norm": 5.0}, unit_norm=_FOR_UNIT_NORM),
     "plus": Recipe(
-        hidden=(32, 16, 8),
-        members=4,
+        hidden=(16, 8),
+        members=8,
+        all_streams=True,
         novelty=True,
         pretrain_epochs=15,
         pretrain_lr=3e-4,
         mask_ratio=(0.15, 0.5),
         nu=0.005,
+        motion_steps=_FOR_UNIT_NORM["motion_steps"],
         orient=True,
         reward="novelty",
         epochs=5,
         episodes=16,
         reinforce={"lr": 1e-4, "rate_weight": 0.0, "baseline": "leave-one-out", "anchor": 1.0},
+        blend=Blend(),
         smooth=True,
-        unit_norm=_FOR_UNIT_NORM,
     ),
 }
 # Without a strong weight decay the network learns its training videos by heart, and earns far less on others.
 RECIPES["budget"] = dataclasses.replace(
     RECIPES["plus"],
-    all_streams=True,
+    hidden=(32, 16, 8),
+    members=4,
     activation=True,
+    motion_steps=0,
+    blend=None,
     reward=BUDGET_REWARD,
     budget=DEFAULT_SHARE,
     reinforce={"lr": 1e-4, "weight_decay": 0.3, "rate_weight": 0.0, "baseline": "leave-one-out"},
     sb3={"learning_rate": 1e-4, "weight_decay": 0.3},
     unit_norm={"motion_steps": _FOR_UNIT_NORM["motion_steps"]},
 )
+
+
+def needs_stage2(recipe: Recipe, features: FeatureSpec) -> bool:
+    """A blend has already weighed novelty, so plus's Stage 2 would count it twice. Any other Stage 2 is run."""
+    ours, plus = (each.for_features(features) for each in (recipe, RECIPES["plus"]))
+    return ours.blend is None or any(getattr(ours, name) != getattr(plus, name) for name in _STAGE2_FIELDS)
 
 
 def find_recipe(name: str) -> Recipe:

@@ -1,5 +1,6 @@
 """The paper's network, wrapped in what a recipe may add: an ensemble, cues and smoothing."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ from trimmer_env.data.rows import novelty, row_blocks, smooth_scores, standard_r
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.support.errors import require
 from trimmer_pretrain.metadata import Architecture
+from trimmer_pretrain.network.finishing import smoothed, without_edges
 from trimmer_pretrain.network.paper import Network
 from trimmer_pretrain.network.stored import accept_stored_names, stored_names
 
@@ -24,17 +26,29 @@ class Scorer(nn.Module):
     With the default `architecture` this is the paper's network and nothing else.
     """
 
+    stream_shares: Tensor
+    """(streams,) how much each counts in a blend's smoothing."""
+
     def __init__(self, spec: FeatureSpec, architecture: Architecture | None = None, seed: int = 0) -> None:
         super().__init__()
         self.spec, self.architecture = spec, architecture or Architecture()
-        self.network = Network(spec.width, self.architecture.hidden, self.architecture.members, seed)
-        self.novelty_weight = nn.Parameter(torch.zeros(())) if self.architecture.novelty else None
+        self.network = Network(spec.width, self.architecture.hidden, self.architecture.copies, seed)
+        by_stream = (len(self.columns),) if self.architecture.blend else ()
+        self.novelty_weight = nn.Parameter(torch.zeros(by_stream)) if self.architecture.novelty else None
         self.activation_weight = nn.Parameter(torch.zeros(())) if self.architecture.activation else None
+        if self.architecture.blend:
+            self.register_buffer("stream_shares", torch.full(by_stream, 1 / len(self.columns)))
         self.register_load_state_dict_pre_hook(accept_stored_names)
 
     @property
     def device(self) -> torch.device:
         return self.network.conv1d.weight.device
+
+    @property
+    def columns(self) -> list[slice]:
+        """Where each stream that has its own members lies in a row."""
+        ends = itertools.accumulate(self.architecture.widths or (self.spec.width,), initial=0)
+        return [slice(first, last) for first, last in itertools.pairwise(ends)]
 
     def forward(self, features: Tensor | np.ndarray) -> Tensor:
         return self.logits(features).sigmoid()
@@ -48,8 +62,16 @@ class Scorer(nn.Module):
     def score(self, features: np.ndarray) -> np.ndarray:
         """(n,) importance in [0, 1], for a video of any length."""
         logits = self._combined(self.infer(features), features)
-        scores = logits.cpu().double().sigmoid().numpy()  # in float64, so that confident rows do not tie at 1
-        return smooth_scores(features, scores) if self.architecture.smooth else scores
+        logits = logits.cpu().double()  # so that confident rows do not tie at 1
+        blend, smooth = self.architecture.blend, self.architecture.smooth
+        if blend is None:
+            scores = logits.sigmoid().numpy()
+            return smooth_scores(features, scores) if smooth else scores
+        values = without_edges(logits.numpy(), blend)
+        if smooth:
+            streams = [features[:, columns] for columns in self.columns]
+            values = smoothed(values, streams, self.stream_shares.tolist(), blend)
+        return torch.from_numpy(values).sigmoid().numpy()
 
     @torch.no_grad()
     def infer(self, features: np.ndarray) -> Tensor:
@@ -100,7 +122,8 @@ class Scorer(nn.Module):
             return logits
         rows = features if isinstance(features, np.ndarray) else features.detach().cpu().numpy()
         if self.novelty_weight is not None:
-            logits = logits + CUE_GAIN * self.novelty_weight * logits.new_tensor(novelty(rows))
+            for weight, columns in zip(self.novelty_weight.reshape(-1), self.columns, strict=True):
+                logits = logits + CUE_GAIN * weight * logits.new_tensor(novelty(rows[:, columns]))
         if self.activation_weight is not None:
             logits = logits + CUE_GAIN * self.activation_weight * logits.new_tensor(standard_ranks(rows.mean(1)))
         return logits

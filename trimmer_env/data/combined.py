@@ -1,4 +1,4 @@
-"""Sets of videos that are made of others: several datasets as one, and a video's streams as one."""
+"""Sets of videos that are made of others: several datasets as one, a video's streams as one, and a part of those."""
 
 import dataclasses
 import functools
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.data.video import Video
 from trimmer_env.data.video_set import CACHE_BYTES, VideoSet
 from trimmer_env.support.errors import require
@@ -74,7 +75,8 @@ class Joined(VideoSet):
             if rows.nbytes <= room:
                 self._resident[key] = rows
                 room -= rows.nbytes
-        self.spec = dataclasses.replace(videos.spec, width=sum(first_widths.values()))
+        self.widths = tuple(first_widths.values())
+        self.spec = dataclasses.replace(videos.spec, width=sum(self.widths))
 
     def video(self, key: str) -> Video:
         return self._videos.video(key)
@@ -100,6 +102,24 @@ class Joined(VideoSet):
         return {name: streams[name].shape[1] for name in self.streams}
 
 
+class Columns(VideoSet):
+    """The same videos, whose `features` are these columns alone."""
+
+    def __init__(self, videos: VideoSet, columns: slice) -> None:
+        self._videos, self._columns = videos, columns
+        self.name, self.synthetic, self.keys, self.lengths = videos.name, videos.synthetic, videos.keys, videos.lengths
+        self.low, self.high = videos.low, videos.high
+        self.checksum = digest([videos.checksum, columns.start, columns.stop])
+        self.streams_checksum = videos.streams_checksum
+        self.spec = FeatureSpec(columns.stop - columns.start, videos.spec.scale)
+
+    def video(self, key: str) -> Video:
+        return self._videos.video(key)
+
+    def features(self, key: str) -> np.ndarray:
+        return self._videos.features(key)[:, self._columns]
+
+
 @functools.lru_cache(maxsize=2)
 def pooled(first: VideoSet, *others: VideoSet) -> VideoSet:
     return Pool(first, others) if others else first
@@ -113,3 +133,8 @@ def joined(videos: VideoSet, streams: tuple[str, ...]) -> VideoSet:
 def streams_read(videos: VideoSet) -> tuple[str, ...]:
     """The names of the streams that `features` gives side by side; none if it gives the main one alone."""
     return videos.streams if isinstance(videos, Joined) else ()
+
+
+def stream_widths(videos: VideoSet) -> tuple[int, ...]:
+    """The width of each of `streams_read`."""
+    return videos.widths if isinstance(videos, Joined) else ()

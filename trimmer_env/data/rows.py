@@ -1,6 +1,6 @@
 """How the feature rows of one video relate to each other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -70,16 +70,29 @@ def novelty(features: np.ndarray) -> np.ndarray:
     return standard_ranks(distances)
 
 
+def scene_means(values: np.ndarray, streams: Sequence[np.ndarray], shares: Sequence[float], reach: float) -> np.ndarray:
+    """Average (n,) values over similar rows, with weights exp(−distance / reach).
+
+    The distance is the cosine distance over the video's mean one, summed over the streams with these shares.
+    """
+    references = evenly_spaced(len(values), MAX_REFERENCES)
+    compared = []
+    for stream, share in zip(streams, shares, strict=True):
+        rows = unit_rows(stream)
+        centre = rows.mean(0, dtype=np.float64)
+        mean_distance = max(1 - float(centre @ centre), 1e-4)
+        compared.append((rows, rows[references], np.float32(share / (reach * mean_distance))))
+    means = np.empty(len(values))
+    own = np.ones(len(values))
+    own[references] = 1e-12  # a row counts once: as a reference, or here
+    for block in row_blocks(len(values), len(references)):
+        weights = np.exp(sum((rows[block] @ others.T - 1) * scale for rows, others, scale in compared))
+        total = weights @ values[references].astype(np.float64) + own[block] * values[block]
+        means[block] = total / (weights.sum(1, dtype=np.float64) + own[block])
+    return means
+
+
 def smooth_scores(features: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Average scores over similar rows, then over time: people rate a scene, not a frame."""
-    rows, references = unit_rows(features), evenly_spaced(len(features), MAX_REFERENCES)
-    others, centre = rows[references], rows.mean(0, dtype=np.float64)
-    reach = SIMILARITY_REACH * max(1 - float(centre @ centre), 1e-4)
-    shared = np.empty(len(rows))
-    own = np.ones(len(rows))
-    own[references] = 1e-12  # a row counts once: as a reference, or here
-    for block in row_blocks(len(rows), len(references)):
-        weights = np.exp((rows[block] @ others.T - 1) / np.float32(reach))
-        total = weights @ scores[references].astype(np.float64) + own[block] * scores[block]
-        shared[block] = total / (weights.sum(1, dtype=np.float64) + own[block])
-    return smooth_in_time(shared, SMOOTHING_ROWS).clip(scores.min(), scores.max())
+    by_scene = scene_means(scores, [features], [1.0], SIMILARITY_REACH)
+    return smooth_in_time(by_scene, SMOOTHING_ROWS).clip(scores.min(), scores.max())

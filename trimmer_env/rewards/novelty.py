@@ -1,4 +1,4 @@
-"""The plus recipe's reward: unusual rows earn, and usual ones cost."""
+"""Unusual rows earn, and usual ones cost."""
 
 import functools
 
