@@ -15,6 +15,7 @@ from trimmer_env.support.errors import require
 from trimmer_env.support.plugins import find_named
 from trimmer_pretrain.metadata import Architecture, Blend
 
+MOTION_STEPS = 40
 MAX_MEMBERS, MAX_MOTION_STEPS = 64, 10**6
 _WITHOUT_ADDITIONS = {"anchor": 0.0, "max_grad_norm": 0.0}  # `ReinforceConfig` has them by default
 _STAGE2_FIELDS = ("reward", "budget", "epochs", "episodes", "reinforce")
@@ -102,7 +103,7 @@ class Recipe:
 
 
 # Unit rows have lost the lengths that lead Stage 1, and scaling them makes the largest Δ_t about ten times as large.
-_FOR_UNIT_NORM = {"motion_steps": 40, "reinforce": {"anchor": 1.0}}
+_FOR_UNIT_NORM = {"motion_steps": MOTION_STEPS, "reinforce": {"anchor": 1.0}}
 
 RECIPES = {
     "as-printed": Recipe(),
@@ -116,7 +117,7 @@ RECIPES = {
         pretrain_lr=3e-4,
         mask_ratio=(0.15, 0.5),
         nu=0.005,
-        motion_steps=_FOR_UNIT_NORM["motion_steps"],
+        motion_steps=MOTION_STEPS,
         orient=True,
         reward="novelty",
         epochs=5,
@@ -138,7 +139,7 @@ RECIPES["budget"] = dataclasses.replace(
     budget=DEFAULT_SHARE,
     reinforce={"lr": 1e-4, "weight_decay": 0.3, "rate_weight": 0.0, "baseline": "leave-one-out"},
     sb3={"learning_rate": 1e-4, "weight_decay": 0.3},
-    unit_norm={"motion_steps": _FOR_UNIT_NORM["motion_steps"]},
+    unit_norm={"motion_steps": MOTION_STEPS},
 )
 
 

@@ -86,7 +86,7 @@ def test_no_fold_trains_on_a_copy_of_a_test_video(small, trimmer):
 
 def test_smoothing_applies_to_a_pretrained_network(trimmer, pretrained):
     trimmer(*pretrained, "--fold", 0, "--out", "a")
-    trimmer(*pretrained, "--fold", 0, "--out", "b", "--no-smooth", "--members", 4, "--pretrain-epochs", 2)
+    trimmer(*pretrained, "--fold", 0, "--out", "b", "--no-smooth", "--members", 8, "--pretrain-epochs", 2)
     assert Path("a/scores.json").read_text() != Path("b/scores.json").read_text()
     assert not load_checkpoint("b/fold_0.safetensors").scorer.architecture.smooth
 

@@ -39,7 +39,8 @@ def test_a_run_finds_the_planted_highlights_and_writes_its_files(trimmer, option
 
 def test_stage_2_of_plus_raises_its_reward_on_held_out_videos(trimmer):
     for agent in ("stage1", "reinforce"):
-        trimmer("train", "--recipe", "plus", "--pretrain-epochs", 1, "--agent", agent, "--fold", 0, "--out", agent)
+        options = ("--pretrain-epochs", 1, "--epochs", 5, "--agent", agent, "--fold", 0, "--out", agent)
+        trimmer("train", "--recipe", "plus", *options)
     assert load("reinforce/results.json")["reward"] > load("stage1/results.json")["reward"] + 0.03
 
 

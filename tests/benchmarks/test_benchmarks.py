@@ -71,9 +71,9 @@ class Mine(Reinforce):
 
 
 def test_an_outside_agent_runs_under_the_experiments_recipe(small, trimmer, own_agent):
-    command = ("benchmark", "plus", "--dataset", small, "--seeds", 1, "--fold", 0, *QUICK, "--only", "Stage 1 only")
+    command = ("benchmark", "plus", "--dataset", small, "--seeds", 1, "--fold", 0, *QUICK, "--only", "Novelty alone")
     trimmer(*command, "--agent", own_agent(RECORDING))
-    assert [path.name for path in Path().glob("saw *")] == ["saw novelty 4 0.0001"]
+    assert [path.name for path in Path().glob("saw *")] == ["saw novelty 8 0.0001"]
 
 
 def test_an_outside_agent_is_tuned_as_ours_are(small, trimmer, own_agent):
@@ -86,7 +86,7 @@ def test_an_outside_agent_is_tuned_as_ours_are(small, trimmer, own_agent):
 def test_the_reward_recipe_and_options_go_to_the_users_agent_alone(small, trimmer, own_agent, refused):
     command = ("benchmark", "table1", "--dataset", small, "--seeds", 1, "--fold", 0, *QUICK, "--only", "Paper recipe")
     trimmer(*command, "--agent", own_agent(RECORDING), "--recipe", "plus", "--reward", "rep", "--options", "lr=0.5")
-    assert [path.name for path in Path().glob("saw *")] == ["saw rep 4 0.5"]
+    assert [path.name for path in Path().glob("saw *")] == ["saw rep 8 0.5"]
     (ours,) = Path("runs/runs").glob("small-reinforce-paper-*/settings.json")
     assert json.loads(ours.read_text())["env"]["reward"] == "paper"
     assert "--recipe" in refused("benchmark", "rewards", "--recipe", "plus")

@@ -30,7 +30,7 @@ def test_every_member_learns_to_follow_planted_motion():
     dataset = write("d.h5", videos)
 
     def follows(steps):
-        stage1 = pretraining(dataset, "plus", 0, motion_steps=steps, orient=False)
+        stage1 = pretraining(dataset, "budget", 0, motion_steps=steps, orient=False)
         scorer = stage1.run(dataset, dataset.keys[:6], 0).scorer
         return agreement(scorer, dataset, dataset.keys[6:], lambda key: motion(videos[key])).min()
 
@@ -40,7 +40,7 @@ def test_every_member_learns_to_follow_planted_motion():
 @pytest.mark.parametrize("command", [("pretrain",), ("train", "--pretrain-epochs", 1, "--fold", 0)])
 def test_only_unit_norm_features_start_from_motion_by_default(small, trimmer, command):
     def steps(out, *options):
-        trimmer(*command, "--dataset", small, "--recipe", "plus", "--epochs", 1, "--out", out, *options)
+        trimmer(*command, "--dataset", small, "--recipe", "budget", "--epochs", 1, "--out", out, *options)
         path = out if command[0] == "pretrain" else f"{out}/fold_0.safetensors"
         return load_checkpoint(path).training["stage1"].get("motion_steps", 0)
 
@@ -54,7 +54,7 @@ def test_real_unit_norm_features_learn_the_ranking_of_raw_ones(real_data):
     unit = write("unit.h5", {key: unit_rows(raw.features(key)) for key in raw.keys})
 
     def trained(dataset, **options):
-        stage1 = pretraining(dataset, "plus", **options)
+        stage1 = pretraining(dataset, "budget", **options)
         return stage1.run(dataset, raw.keys[:40], 0).scorer
 
     reference = trained(raw)

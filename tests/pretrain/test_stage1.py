@@ -23,7 +23,7 @@ GPU = choose_device().type != "cpu"
 def held_out_tau(dataset="demo", **options):
     evaluator = DataOptions(str(dataset)).evaluator()
     data = evaluator.dataset
-    stage1 = pretraining(data, "plus", members=1, **options)
+    stage1 = pretraining(data, "budget", members=1, **options)
     scorer = stage1.run(data, data.keys[:10], options.get("seed", 0)).scorer
     return mean_metrics(evaluator.evaluate({key: scorer.score(data.features(key)) for key in data.keys[10:]}).values())[
         "tau"

@@ -6,6 +6,7 @@
 
 import copy
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -53,8 +54,11 @@ def test_a_seed_gives_the_weights_that_it_gave():
     assert all(ours.equal(theirs) for ours, theirs in zip(fresh.parameters(), stored.parameters(), strict=True))
 
 
-def test_training_from_a_seed_gives_the_scores_that_it_gave(trimmer):
-    trimmer(*TRAIN, "--fold", 0, "--device", "cpu", "--precision", "fp32", "--out", "again")
+def test_the_changelogs_recipe_gives_the_scores_that_plus_gave(trimmer, own_code):
+    changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
+    own_code({"earlier.py": re.search(r"```python\n(# earlier.py.*?)```", changelog, re.DOTALL)[1]})
+    options = ("--fold", 0, "--device", "cpu", "--precision", "fp32", "--out", "again")
+    trimmer("train", "--dataset", "synthetic.h5", "--recipe", "earlier:PLUS", *options)
     ((key, expected),) = load("run/scores.json").items()
     assert load("again/scores.json")[key] == pytest.approx(expected, abs=0.01)  # other processors round otherwise
 
@@ -81,6 +85,11 @@ def test_a_checkpoint_is_never_taken_for_held_out_nor_for_other_features(trimmer
     assert not load("same/results.json")["held_out"] and not load("changed/results.json")["held_out"]
     edit("synthetic.h5", "features", lambda rows: rows * 200)
     assert "other features" in refused(*command, "scaled")
+
+
+def test_a_checkpoint_without_a_blend_still_gets_stage_2(trimmer):
+    trimmer(*TRAIN, "--pretrained", "run/fold_0.safetensors", "--fold", 0, "--out", "further")
+    assert load("further/fold_0.json")["episodes"] == load("run/results.json")["folds"][0]["episodes"] > 0
 
 
 def test_an_extracted_dataset_opens_with_its_times():
