@@ -22,7 +22,7 @@ class RunData:
     all_streams: bool
 
     @classmethod
-    def of(cls, options: TrainOptions, tested: Dataset, all_streams: bool) -> "RunData":
+    def of(cls, options: TrainOptions, tested: Dataset, all_streams: bool) -> RunData:
         names = [options.dataset] * bool(options.test_dataset) + list(options.extra_dataset)
         others = [source_of(open_dataset(name, options.data_dir)) for name in names]
         require(len(set(others)) == len(others), "A dataset is named twice for training; name each once.")

@@ -5,12 +5,14 @@ import dataclasses
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from trimmer_env.data.spec import FeatureSpec
 from trimmer_env.support.errors import require
-from trimmer_env.support.parsing import Record
 from trimmer_pretrain.recipes import find_recipe
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class AgentSettings:
     padded_shape: tuple[int, int] = (0, 0)
     """(max_frames, d), so that an agent can refuse what will not fit."""
 
-    def reinforce_config(self, defaults: Record, features: FeatureSpec) -> Record:
+    def reinforce_config[Config: DataclassInstance](self, defaults: Config, features: FeatureSpec) -> Config:
         """A `ReinforceConfig` with the recipe's changes, and over those the user's."""
         recipe = find_recipe(self.recipe).for_features(features)
         fields = dataclasses.asdict(defaults)
@@ -64,6 +66,6 @@ def _value(text: str) -> Any:
     for read in (json.loads, ast.literal_eval) if text.startswith(("[", "{")) else (json.loads,):
         try:
             return json.loads(json.dumps(read(text), allow_nan=False))
-        except (ValueError, SyntaxError, TypeError):
+        except ValueError, SyntaxError, TypeError:
             continue
     return text

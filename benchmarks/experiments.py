@@ -32,18 +32,18 @@ class Experiment:
     scale: tuple[str, str] | None = None
     """The variants whose rewards are 0 and 1 on a scale on which all are also shown."""
 
-    def with_agents(self, agents: Sequence[str], changes: Changes) -> "Experiment":
+    def with_agents(self, agents: Sequence[str], changes: Changes) -> Experiment:
         """Each of these takes the reference variant's place, but for `changes`, and is tuned as ours are."""
         shared = {name: value for name, value in self.variants[self.reference].items() if name != "options"}
         added = {agent: {**shared, **changes, "agent": agent} for agent in agents}
         tuned = (*self.tuned, *agents) if self.tuned else ()
         return dataclasses.replace(self, variants={**self.variants, **added}, tuned=tuned)
 
-    def with_budget(self, budget: float) -> "Experiment":
+    def with_budget(self, budget: float) -> Experiment:
         variants = {label: {**changes, "budget": budget} for label, changes in self.variants.items()}
         return dataclasses.replace(self, variants=variants)
 
-    def with_only(self, labels: Sequence[str]) -> "Experiment":
+    def with_only(self, labels: Sequence[str]) -> Experiment:
         """The ends of the scale stay."""
         kept = (*labels, *(self.scale or ()))
         variants = {label: changes for label, changes in self.variants.items() if label in kept}

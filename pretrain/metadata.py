@@ -78,7 +78,7 @@ class Architecture:
         return {name: value for name, value in fields.items() if value or name not in ADDED_TO_ARCHITECTURE}
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "Architecture":
+    def from_stored(cls, stored: dict[str, Any]) -> Architecture:
         fields = _tuples(stored)
         if "blend" in fields:
             fields["blend"] = Blend(**fields["blend"])

@@ -36,7 +36,7 @@ class Pretraining:
     compute: Compute
 
     @classmethod
-    def of(cls, recipe: Recipe, protocol: "Protocol | None", compute: Compute) -> "Pretraining":
+    def of(cls, recipe: Recipe, protocol: Protocol | None, compute: Compute) -> Pretraining:
         """The mask ratio and ν are the recipe's, else the protocol's, else the paper's for other data."""
         config = Stage1Config(recipe.pretrain_epochs, recipe.pretrain_lr, motion_steps=recipe.motion_steps)
         for source in (protocol, recipe):

@@ -95,7 +95,7 @@ class Recipe:
     def architecture(self) -> Architecture:
         return Architecture(tuple(self.hidden), self.members, self.novelty, self.smooth, self.activation, self.blend)
 
-    def for_features(self, features: FeatureSpec) -> "Recipe":
+    def for_features(self, features: FeatureSpec) -> Recipe:
         """With every setting as it holds on these features."""
         changes = self.unit_norm if features.unit_norm else {}
         reinforce = {**_WITHOUT_ADDITIONS, **self.reinforce, **changes.get("reinforce", {})}

@@ -71,7 +71,7 @@ def pretrain(
     videos = _ResidentVideos(scorer, dataset, bf16)
     losses = torch.zeros(config.epochs, device=device)  # read once, at the end: no step waits for the host
     for epoch in range(config.epochs):
-        for index in rng.permutation(len(keys)):
+        for index in rng.permutation(len(keys)).tolist():
             rows = videos.rows(keys[index])
             keep = draw_views(len(rows), rng.uniform(*config.mask_ratio), generator)
             with torch.autocast(device.type, torch.bfloat16, enabled=bf16):

@@ -50,7 +50,7 @@ class Judging:
     """The mean over the result's videos."""
 
     @classmethod
-    def of(cls, report: dict[str, Any]) -> "Judging":
+    def of(cls, report: dict[str, Any]) -> Judging:
         """From `Evaluator.report`, now or as a run stored it."""
         names = {name for figures in report["videos"].values() for name in figures} - {"reward"}
         headings = report.get("headings") or USUAL_HEADINGS

@@ -27,7 +27,7 @@ class Timing:
     seconds: float
     peak_mb: float
 
-    def per(self, count: int) -> "Timing":
+    def per(self, count: int) -> Timing:
         return Timing(self.seconds / count, self.peak_mb)
 
 

@@ -81,7 +81,7 @@ def _parse(path: Path) -> list[tuple[Any, Any]]:
         return [(entry["train_keys"], entry["test_keys"]) for entry in entries]
     except yaml.YAMLError as error:
         raise TrimmerError(f"{path} is not valid YAML ({describe(error):.160}); mend it.") from None
-    except (TypeError, KeyError):
+    except TypeError, KeyError:
         raise TrimmerError(f"{path} must be a list of folds, each with train_keys and test_keys.") from None
 
 

@@ -12,7 +12,7 @@ def as_scores(scores: Any, n_rows: int, key: str, source: str) -> np.ndarray:
     """Finite float64 of any shape, or an error that names the source and the video."""
     try:
         values = np.atleast_1d(np.asarray(scores, dtype=np.float64).squeeze())
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise TrimmerError(f"{source} has scores for {key} that are not numbers; {_cure(n_rows)}") from None
     require(np.isfinite(values).all(), f"{source} has NaN or infinite scores for {key}; {_cure(n_rows)}")
     return values

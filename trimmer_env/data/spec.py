@@ -35,7 +35,7 @@ class FeatureSpec:
     def __str__(self) -> str:
         return f"{self.width}-d {'unit-norm' if self.unit_norm else 'raw'} {self.extractor or 'unnamed'} features"
 
-    def difference(self, other: "FeatureSpec") -> str | None:
+    def difference(self, other: FeatureSpec) -> str | None:
         """In words, what shows that `other` is another kind of features; None if nothing does."""
         named = self.extractor and other.extractor
         if (self.width, self.scale) != (other.width, other.scale) or (named and self.extractor != other.extractor):
@@ -48,7 +48,7 @@ class FeatureSpec:
             return f"both are {self.width}-d, but the mean activations of their dimensions are unrelated"
         return None
 
-    def same_profile(self, other: "FeatureSpec") -> bool:
+    def same_profile(self, other: FeatureSpec) -> bool:
         comparable = len(self.profile) == len(other.profile) > 0
         return comparable and bool(np.corrcoef(self.profile, other.profile)[0, 1] > SAME_EXTRACTOR)
 

@@ -23,7 +23,7 @@ class Video:
     """Brings the main stream to the size of raw features. It is 1 unless the rows have unit length."""
 
     @classmethod
-    def of(cls, features: np.ndarray, scale: float = 1.0) -> "Video":
+    def of(cls, features: np.ndarray, scale: float = 1.0) -> Video:
         """A video of which only the main stream is known."""
         return cls("", usual_times(len(features)), {MAIN_STREAM: features}, scale)
 

@@ -27,7 +27,7 @@ class Figures:
         groups: Groups,
         keys: Sequence[str] | None = None,
         names: Iterable[str] | None = None,
-    ) -> "Figures":
+    ) -> Figures:
         """Of these videos and figures, in this order; by default of all."""
         if keys is None:
             keys = list(dict.fromkeys(key for videos in by_seed for key in videos))
@@ -48,7 +48,7 @@ class Figures:
             for name, table in self.values.items()
         }
 
-    def minus(self, other: "Figures", name: str, same_seeds: bool = True) -> Uncertain | None:
+    def minus(self, other: Figures, name: str, same_seeds: bool = True) -> Uncertain | None:
         """Paired by video, and by seed if the two have the same. None if no video has the figure on both sides."""
         if name not in self.values or name not in other.values:
             return None

@@ -16,7 +16,7 @@ from rich.text import Text
 
 from trimmer_env.support.errors import TrimmerError, describe, is_machine_failure
 from trimmer_env.support.interrupts import remembering_interrupts
-from trimmer_env.support.parsing import Options, parse_options
+from trimmer_env.support.parsing import parse_options
 
 
 def printable(text: str) -> str:
@@ -59,7 +59,7 @@ def show_metrics(title: str, headings: Mapping[str, str], rows: Mapping[str, Map
     Console().print(table)
 
 
-def run_command(
+def run_command[Options](
     options: type[Options], action: Callable[[Options], Any], prog: str, args: Sequence[str] | None = None
 ) -> int:
     """Parse a dataclass from the command line, run `action`, and return the exit status.

@@ -9,17 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from trimmer_env.support.errors import TrimmerError, describe
-
-Job = TypeVar("Job")
 
 _ONE_AT_A_TIME = threading.Lock()  # jobs seed process-wide generators, and a Dask worker may have many threads
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Job]):
+class Outcome[Job]:
     job: Job
     value: Any = None
     error: str | None = None
@@ -29,7 +27,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_jobs(
+def run_jobs[Job](
     function: Callable[[Job], Any], jobs: Sequence[Job], workers: int = 1, scheduler: str | None = None
 ) -> Iterator[Outcome[Job]]:
     """Yield each job's outcome as it ends. One worker means this process; more get one thread each."""
@@ -41,7 +39,7 @@ def run_jobs(
         yield from (_attempt(function, job) for job in jobs)
 
 
-def _attempt(function: Callable[[Job], Any], job: Job) -> Outcome[Job]:
+def _attempt[Job](function: Callable[[Job], Any], job: Job) -> Outcome[Job]:
     try:
         with _ONE_AT_A_TIME:
             return Outcome(job, function(job))
@@ -63,7 +61,7 @@ def _start_worker(stop: Any) -> None:
     threadpoolctl.threadpool_limits(1)
 
 
-def _in_processes(function: Callable[[Job], Any], jobs: Sequence[Job], workers: int) -> Iterator[Outcome[Job]]:
+def _in_processes[Job](function: Callable[[Job], Any], jobs: Sequence[Job], workers: int) -> Iterator[Outcome[Job]]:
     context = multiprocessing.get_context("spawn")
     stop, keep_going = context.Pipe(duplex=False)
     idle: queue.SimpleQueue[ProcessPoolExecutor] = queue.SimpleQueue()
@@ -93,7 +91,7 @@ def _in_processes(function: Callable[[Job], Any], jobs: Sequence[Job], workers: 
         keep_going.close()
 
 
-def _on_cluster(function: Callable[[Job], Any], jobs: Sequence[Job], scheduler: str) -> Iterator[Outcome[Job]]:
+def _on_cluster[Job](function: Callable[[Job], Any], jobs: Sequence[Job], scheduler: str) -> Iterator[Outcome[Job]]:
     try:
         import distributed
     except ImportError:

@@ -8,7 +8,7 @@ import re
 import sys
 import typing
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import tyro
 
@@ -17,8 +17,6 @@ from trimmer_env.support.errors import TrimmerError, require
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
-Options = TypeVar("Options")
-Record = TypeVar("Record", bound="DataclassInstance")
 
 ALIASES = {"-o": "--out", "-h": "--help"}
 FLAG = re.compile(r"--[A-Za-z][\w-]*|-[A-Za-z]")
@@ -35,7 +33,7 @@ PLAIN_WORDS = {
 }
 
 
-def parse_options(options: type[Options], prog: str, args: Sequence[str] | None) -> Options:
+def parse_options[Options](options: type[Options], prog: str, args: Sequence[str] | None) -> Options:
     words = _checked(options, prog, list(sys.argv[1:] if args is None else args))
     panel = io.StringIO()
     try:
@@ -47,7 +45,7 @@ def parse_options(options: type[Options], prog: str, args: Sequence[str] | None)
     raise TrimmerError(f"{_plain(panel.getvalue()):.300} (see `{prog} --help`).")
 
 
-def with_given(record: Record, **options: Any) -> Record:
+def with_given[Record: DataclassInstance](record: Record, **options: Any) -> Record:
     """A copy of a dataclass with those options that were given, which is those that are not None."""
     return dataclasses.replace(record, **{name: value for name, value in options.items() if value is not None})
 

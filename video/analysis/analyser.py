@@ -48,7 +48,7 @@ class Analyser:
         return Extractor(self.weights, self.settings.device, self.settings.exact)
 
     @functools.cached_property
-    def model(self) -> "Model":
+    def model(self) -> Model:
         from trimmer_agents.stored import load_model
 
         settings = self.settings

@@ -45,7 +45,7 @@ def load(key: str, source: Path) -> Analysis | None:
             if stored.zip.testzip():  # NumPy would trust an array's header, and never reach its checksum
                 return None
             analysis = _unpacked(dict(stored), key, source)
-    except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
+    except OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error:
         return None
     with contextlib.suppress(OSError):
         os.utime(entry)

@@ -44,7 +44,7 @@ class Extractor:
         self._device_thread = ThreadPoolExecutor(1)  # a GPU sees this thread alone: several at once crash MPS
         self._backbone = self._device_thread.submit(_load_backbone, weights, device, exact)
 
-    def wait(self) -> "Backbone":
+    def wait(self) -> Backbone:
         """The backbone, or the error that loading it gave."""
         return self._backbone.result()
 
@@ -73,7 +73,7 @@ class Extractor:
                 thumbnails += resampled(thumbnail, shape).tobytes()
                 crop = centre_crop(image, self.weights.side)
                 coarse = crop[::2, ::2].astype(np.int16)
-                is_new.append(self.exact or reference is None or np.abs(coarse - reference).max() > UNCHANGED)
+                is_new.append(self.exact or reference is None or int(np.abs(coarse - reference).max()) > UNCHANGED)
                 if is_new[-1]:
                     reference = coarse
                     batch.append(crop)
@@ -109,7 +109,7 @@ def _openmp() -> threadpoolctl.ThreadpoolController:
     return threadpoolctl.ThreadpoolController()
 
 
-def _load_backbone(weights: Weights, device: str, exact: bool) -> "Backbone":
+def _load_backbone(weights: Weights, device: str, exact: bool) -> Backbone:
     from trimmer_video.analysis.backbone import Backbone  # PyTorch takes a second or two to import
 
     return Backbone(weights, device, exact)

@@ -58,7 +58,7 @@ def find_weights(name: str = DEFAULT_BACKBONE, folder: Path | None = None) -> We
         side, found = inputs["input_size"][-1], ".".join(filter(None, [architecture, inputs.get("tag")]))
         sizes, levels = (side, int(side / inputs["crop_pct"])), (tuple(inputs["mean"]), tuple(inputs["std"]))
         interpolation, crop_mode = inputs.get("interpolation", "bilinear"), inputs.get("crop_mode", "center")
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise TrimmerError(f"{config_file} is not a timm model's; use one from https://huggingface.co/timm.") from None
     require(
         not chosen or repo.split("/")[1] == found, f"{chosen} holds {found}, not {repo}; name the folder of {repo}."
@@ -104,5 +104,5 @@ def _is_whole(cached: Path) -> bool:
             return bool(read_json(cached))
         with safetensors.safe_open(cached, "numpy"):
             return True
-    except (TrimmerError, safetensors.SafetensorError):
+    except TrimmerError, safetensors.SafetensorError:
         return False

@@ -35,7 +35,7 @@ class Collection:
     """The `origin` of each video that 0.2.0 extracted -> its key."""
 
     @classmethod
-    def read(cls, path: Path) -> "Collection":
+    def read(cls, path: Path) -> Collection:
         with open_h5(path) as file:
             check_links(file)
             found = {key: dict(item.attrs) for key, item in file.items() if item is not None}

@@ -3,11 +3,9 @@
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-
-Span = TypeVar("Span", bound=tuple[float, float])
 
 
 class Clip(NamedTuple):
@@ -63,7 +61,7 @@ def joined(clips: Iterable[Clip]) -> list[Clip]:
     return found
 
 
-def rising_runs(spans: Sequence[Span]) -> list[list[Span]]:
+def rising_runs[Span: tuple[float, float]](spans: Sequence[Span]) -> list[list[Span]]:
     """Split wherever a span starts before the last one ends. Each run can then be read in one pass."""
     runs: list[list[Span]] = []
     for span in spans:

@@ -44,7 +44,7 @@ def packets(container: av.container.InputContainer, *streams: av.stream.Stream) 
                     yield packet
         except av.BlockingIOError:  # MPEG-TS skipped 64 KiB that make no sense, and asks to be called again
             continue
-        except (av.InvalidDataError, av.EOFError):
+        except av.InvalidDataError, av.EOFError:
             pass
         return
 

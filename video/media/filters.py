@@ -23,5 +23,5 @@ def drain(graph: av.filter.Graph) -> Iterator[av.VideoFrame]:
     try:
         while True:
             yield graph.vpull()
-    except (av.BlockingIOError, av.EOFError):
+    except av.BlockingIOError, av.EOFError:
         return

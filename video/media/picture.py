@@ -19,7 +19,7 @@ class Geometry:
     flip_y: bool = False
 
     @classmethod
-    def of(cls, frame: av.VideoFrame, pixel_aspect: Fraction) -> "Geometry":
+    def of(cls, frame: av.VideoFrame, pixel_aspect: Fraction) -> Geometry:
         """`pixel_aspect` is the file's. Where it can change, the decoder leaves the frame's own in `opaque`."""
         own_aspect = frame.opaque if isinstance(frame.opaque, Fraction) else pixel_aspect
         width, height = max(1, round(frame.width * own_aspect)), frame.height

@@ -33,7 +33,7 @@ class Sound:
         self.met_damage = False
 
     @classmethod
-    def tracks(cls, source: Source) -> list["Sound"]:
+    def tracks(cls, source: Source) -> list[Sound]:
         with open_media(source.path) as container:
             return [cls(source, stream) for stream in sound_streams(container)]
 
@@ -67,7 +67,7 @@ class Sound:
                     gain = np.minimum(position, total - 1 - position) / (FADE_S * self.rate)
                     yield np.nan_to_num(block) * np.minimum(gain, 1).astype(np.float32)
 
-    def _chunks(self, spans_s: Sequence[tuple[float, float]]) -> Generator[tuple[int, np.ndarray], None, None]:
+    def _chunks(self, spans_s: Sequence[tuple[float, float]]) -> Generator[tuple[int, np.ndarray]]:
         """Decoded sound in and around the spans, with its position in samples from the first video frame."""
         starts_s, ends_s = np.array(spans_s).T
         resampler, form, position = av.AudioResampler(), None, 0

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import TypeVar
 
 import av
 import numpy as np
@@ -26,7 +25,6 @@ from trimmer_video.media.timecode import frame_rate
 
 BRIDGED_S = 2.0  # neighbouring frames stand in for a shorter damaged stretch; a longer one is left out
 
-Result = TypeVar("Result")
 FrameWatcher = Callable[[int, av.VideoFrame], None]
 
 
@@ -160,7 +158,7 @@ class Source:
         return ticks * self.time_base.numerator / self.time_base.denominator
 
 
-def read_past_damage(path: Path, read: Callable[[Source], Result]) -> tuple[Source, Result]:
+def read_past_damage[Result](path: Path, read: Callable[[Source], Result]) -> tuple[Source, Result]:
     """Apply `read` to the file. If that meets damage, apply it once more, to only what decodes."""
     source = Source(path)
     result = read(source)

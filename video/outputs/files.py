@@ -26,7 +26,7 @@ class Outputs:
     otio: Path | None = None
 
     @classmethod
-    def of(cls, source: Path, out: PathLike | None, extras: Mapping[str, PathLike | None], dry_run: bool) -> "Outputs":
+    def of(cls, source: Path, out: PathLike | None, extras: Mapping[str, PathLike | None], dry_run: bool) -> Outputs:
         for name in extras:
             require(name in EXTRAS, f"There is no output {name!r}; use {', '.join(EXTRAS)}.")
         paths = {name: as_path(path).absolute() for name, path in extras.items() if path}

@@ -48,7 +48,7 @@ def _timeline_tag(path: Path) -> str | None:
         clips = [clip for track in edit["tracks"]["children"] for clip in track["children"]]
         ours = clips and all("trimmer" in clip["metadata"] for clip in clips)
         return str(edit["metadata"].get("trimmer", {}).get("tag", "")) if ours else None
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         return None
 
 

@@ -49,7 +49,7 @@ class CutList:
     def kept_s(self) -> float:
         return sum(segment.end - segment.start for segment in self.segments)
 
-    def with_clips(self, clock: Clock, clips: Sequence[Clip]) -> "CutList":
+    def with_clips(self, clock: Clock, clips: Sequence[Clip]) -> CutList:
         """With these frames of the source as its segments."""
         starts, ends = clock.player_times.T
         scores = np.zeros(clock.n_frames)

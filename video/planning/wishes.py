@@ -64,7 +64,7 @@ class Wishes:
         require(0 < self.min_clip < math.inf, f"--min-clip is {self.min_clip}; give seconds above 0.")
 
     @classmethod
-    def as_typed(cls, **values: Any) -> "Wishes":
+    def as_typed(cls, **values: Any) -> Wishes:
         """Takes times and shares as the command line does, too."""
         readers = {"ratio": as_share, "duration": as_seconds, "min_clip": as_seconds}
         return cls(**{name: readers[name](v) if isinstance(v, str) else v for name, v in values.items()})

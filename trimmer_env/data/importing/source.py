@@ -61,7 +61,7 @@ class Source:
         require(rises, f"{where} has '{name}' that do not rise from 0 or more; mend or remove them.")
         return times
 
-    def times_of(self, stream: str, timings: Mapping[str, Timing], stated: Mapping[str, np.ndarray]) -> "StreamTimes":
+    def times_of(self, stream: str, timings: Mapping[str, Timing], stated: Mapping[str, np.ndarray]) -> StreamTimes:
         """For each video of `timings`: the stated times, checked, or else the inferred ones."""
         for video, times in stated.items():
             check_span(video, stream, times, timings[video])
