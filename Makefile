@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/python agents/reinforce.py --dataset demo --pretrain-epochs 15 --epochs 5
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2
 
 lint: install .mypy_path
 	$(BIN)/ruff check .

@@ -18,7 +18,7 @@ from trimmer_env.support.outputs import ForceOption
 from trimmer_env.support.parsing import with_given
 from trimmer_env.support.plugins import is_plugin
 from trimmer_pretrain.device import Compute
-from trimmer_pretrain.metadata import AGENT_SUFFIX, read_metadata
+from trimmer_pretrain.metadata import AGENT_SUFFIX, network_file, read_metadata
 from trimmer_pretrain.options import Stage1Options
 from trimmer_pretrain.recipes import Recipe, needs_stage2
 
@@ -91,7 +91,9 @@ class TrainOptions(ForceOption, Stage1Options, DataOptions):
         settings = (self.epochs, self.episodes, self.lr, self.reward)
         if self.agent != TrainOptions.agent or self.options or any(value is not None for value in settings):
             return True
-        return bool(self.pretrained and not read_metadata(self.pretrained).architecture.blend)
+        if self.pretrained is None:
+            return False
+        return read_metadata(network_file(self.pretrained, self.saved_agent)).architecture.blend is None
 
     @property
     def saved_agent(self) -> str | None:

@@ -47,7 +47,8 @@ def script() -> None:
     """The process of the `trimmer` command. Collecting PyTorch's objects would add most of a second at each end."""
     gc.set_threshold(50_000)
     status = main()
-    gc.freeze()
+    if "triton" not in sys.modules:  # left uncollected, its bindings print a page about leaks
+        gc.freeze()
     sys.exit(status)
 
 
