@@ -27,6 +27,9 @@ from trimmer_video.analysis.weights import DEFAULT_BACKBONE, find_weights
 from trimmer_video.media.picture import Scaler, centre_crop
 from trimmer_video.media.source import Source
 
+# The trust that plus measures holds for videos like its training videos, and a user's may be of any kind.
+RECIPE = "trimmer_benchmarks.ablations:EVEN_TRUST"
+
 
 @dataclass(frozen=True, kw_only=True)
 class ShipOptions(ForceOption, DataOptions):
@@ -43,7 +46,7 @@ def main(options: ShipOptions) -> None:
     check_outputs([model, ranges_file], options.videos, options.force)
     with tempfile.TemporaryDirectory() as folder:
         data = {field.name: getattr(options, field.name) for field in dataclasses.fields(DataOptions)}
-        train.main(train.TrainOptions(**data, recipe="plus", hold_out=False, precision="fp32", out=Path(folder)))
+        train.main(train.TrainOptions(**data, recipe=RECIPE, hold_out=False, precision="fp32", out=Path(folder)))
         checkpoint = load_checkpoint(Path(folder) / "fold_0.safetensors")
     spec = checkpoint.scorer.spec
     require(spec.width == 2048 and spec.extractor in (None, DEFAULT_BACKBONE), f"Use {DEFAULT_BACKBONE} features.")
