@@ -28,7 +28,8 @@ def small_observation(video: Video, slots: int = SLOTS, dims: int = DIMS) -> np.
     edges = np.append(0, np.cumsum(durations))
     integrals = np.vstack([np.zeros(dims), np.cumsum(columns[:, :dims] * durations[:, None], axis=0)])
     slot_edges = np.linspace(0, edges[-1], slots + 1)
-    sums = np.stack([np.diff(np.interp(slot_edges, edges, integral)) for integral in integrals.T], axis=1)
+    at_edges = [np.interp(slot_edges, edges, integral) for integral in integrals.T]
+    sums = np.diff(np.stack(at_edges, axis=1), axis=0)
     return _standardised(sums * slots / edges[-1]).clip(-LIMIT, LIMIT).astype(np.float32).ravel()
 
 

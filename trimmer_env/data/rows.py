@@ -44,6 +44,12 @@ def evenly_spaced(n_rows: int, most: int) -> np.ndarray:
     return np.arange(count) * n_rows // count
 
 
+def true_runs(flags: np.ndarray) -> np.ndarray:
+    """(runs, 2) the first index of each run of True, and the one past its last."""
+    changes: np.ndarray = np.diff(flags, prepend=False, append=False)
+    return np.flatnonzero(changes).reshape(-1, 2)
+
+
 def smooth_in_time(values: np.ndarray, sigma_rows: float) -> np.ndarray:
     """A Gaussian filter, mirrored at both ends."""
     radius = round(4 * sigma_rows)

@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from trimmer_env.data.rows import true_runs
 from trimmer_env.support.errors import require
 from trimmer_env.support.limits import MAX_ROWS
 from trimmer_video.media.clock import Clock
@@ -112,7 +113,7 @@ class Source:
             dropped[: keyframes[0]] = True
         lost = self._decoder.lost() if self.is_verified else dropped.copy()
         bridged_s = 0.0
-        for first, last in np.flatnonzero(np.diff(lost, prepend=False, append=False)).reshape(-1, 2).tolist():
+        for first, last in true_runs(lost).tolist():
             if lengths_s[first:last].sum() > NEAR_S:  # the frames up to the next keyframe build on what is lost
                 last = int(np.append(keyframes, len(lost))[np.searchsorted(keyframes, last)])
             if last == len(lost) or lengths_s[first:last].sum() >= BRIDGED_S:
@@ -138,7 +139,8 @@ class Source:
     def _build_grid(self, spans: np.ndarray, usable: np.ndarray) -> None:
         """A frame that is held for long, as in screen recordings, is repeated twice a second."""
         shown, seconds = self.index.shown, spans * float(self.time_base)
-        repeats = np.where(seconds > GAP_S, np.minimum(np.ceil(2 * seconds), spans), 1).astype(np.int64)
+        in_gaps = np.minimum(np.ceil(2 * seconds), spans)
+        repeats = np.where(seconds > GAP_S, in_gaps, 1).astype(np.int64)
         of_frame = np.repeat(np.arange(len(shown)), repeats)
         within = np.arange(len(of_frame)) - (np.cumsum(repeats) - repeats)[of_frame]
         starts, ends = (shown[of_frame] + part * spans[of_frame] // repeats[of_frame] for part in (within, within + 1))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trimmer_env.data.rows import unit_rows
+from trimmer_env.data.rows import true_runs, unit_rows
 from trimmer_env.summary import Timeline, knapsack
 from trimmer_video.media.clock import Clip
 
@@ -51,8 +51,7 @@ def choose_pieces(rows: Rows, times: np.ndarray, budget_s: float, min_clip_s: fl
     values = _discount_repeats(values, directions, lengths_s, cover_s=2 * budget_s)
 
     chosen = _fill(values, lengths_s, budget_s)
-    runs = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
-    return [Clip(int(first), int(last)) for first, last in edges[runs]]
+    return [Clip(int(first), int(last)) for first, last in edges[true_runs(chosen)]]
 
 
 def _piece_bounds(rows: Rows, edges_s: np.ndarray, min_s: float, longest_s: float) -> np.ndarray:
