@@ -23,6 +23,12 @@ def unit_rows(features: np.ndarray) -> np.ndarray:
     return rows / np.maximum(norms, np.float32(1e-30))[:, None]
 
 
+def mean_cosine_distance(rows: np.ndarray) -> float:
+    """Over all pairs of these `unit_rows`. It stays above 0 on a still video, so that it can divide."""
+    centre = rows.mean(0, dtype=np.float64)
+    return max(1 - float(centre @ centre), 1e-4)
+
+
 def motion(features: np.ndarray) -> np.ndarray:
     """(n,) cosine distance of each row to the one before it; 0 for the first."""
     rows = unit_rows(features)
@@ -85,9 +91,7 @@ def scene_means(values: np.ndarray, streams: Sequence[np.ndarray], shares: Seque
     compared = []
     for stream, share in zip(streams, shares, strict=True):
         rows = unit_rows(stream)
-        centre = rows.mean(0, dtype=np.float64)
-        mean_distance = max(1 - float(centre @ centre), 1e-4)
-        compared.append((rows, rows[references], np.float32(share / (reach * mean_distance))))
+        compared.append((rows, rows[references], np.float32(share / (reach * mean_cosine_distance(rows)))))
     means = np.empty(len(values))
     own = np.ones(len(values))
     own[references] = 1e-12  # a row counts once: as a reference, or here

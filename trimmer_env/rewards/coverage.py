@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from trimmer_env.budget import DEFAULT_SHARE, Budget
-from trimmer_env.data.rows import evenly_spaced, novelty, smooth_in_time, standard_ranks, unit_rows
+from trimmer_env.data.rows import (
+    evenly_spaced,
+    mean_cosine_distance,
+    novelty,
+    smooth_in_time,
+    standard_ranks,
+    unit_rows,
+)
 from trimmer_env.data.video import Video
 from trimmer_env.rewards.reward import PreparedReward, Terms
 
@@ -22,8 +29,7 @@ def likeness(video: Video, landmarks: np.ndarray) -> np.ndarray:
     distance = np.zeros((video.n_rows, len(landmarks)), np.float32)
     for stream in video.streams.values():
         rows = unit_rows(stream)
-        centre = rows.mean(0, dtype=np.float64)
-        mean_distance = max(1 - float(centre @ centre), 1e-4)
+        mean_distance = mean_cosine_distance(rows)
         distance += (1 - rows @ rows[landmarks].T).clip(min=0) / np.float32(mean_distance * len(video.streams))
     distance[landmarks, np.arange(len(landmarks))] = 0  # a row of zeros is like itself, too
     return np.exp(-distance)

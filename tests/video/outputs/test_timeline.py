@@ -67,6 +67,19 @@ def test_timecodes_with_and_without_dropped_frames(timecode, rate, number):
     assert frames_since_midnight(timecode, rate) == number
 
 
+@pytest.mark.parametrize(("rate", "drop"), [(NTSC, True), (NTSC, False), (2 * NTSC, True), (Fraction(25), False)])
+def test_timecodes_equal_a_count_of_their_labels(rate, drop):
+    """Drop-frame leaves out the first labels of every minute but each tenth: two at 30 frames a second."""
+    fps = round(rate)
+    labels = np.arange(2_100_000)
+    minute, in_minute = np.divmod(labels, 60 * fps)
+    used = labels[~(drop & (minute % 10 > 0) & (in_minute < fps // 15))]
+    for number in np.random.default_rng(0).integers(0, 2_000_000, 200).tolist():
+        seconds, frame = divmod(int(used[number]), fps)
+        timecode = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{';' if drop else ':'}{frame:02}"
+        assert frames_since_midnight(timecode, rate) == number
+
+
 @pytest.mark.parametrize("true", [Fraction(30), NTSC, Fraction(24000, 1001), Fraction(60), Fraction(25, 2)])
 @pytest.mark.parametrize("stated", [60, 30, 1000])
 def test_the_rate_comes_from_the_frames_when_the_header_is_wrong(true, stated):
